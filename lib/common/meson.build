@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+roce_sources += files(
+        'guard.c',
+        'log.c',
+)

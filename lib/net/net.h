@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef ROCE_NET_NET_H
+#define ROCE_NET_NET_H
+
+/*
+ * The little IP host under RoCE: addresses, neighbours, ping and group membership.
+ *
+ * A call marked "locked" needs the guard's lock. One marked "reader" is made by a worker inside
+ * the guard, and takes no lock.
+ */
+
+#include <stdatomic.h>
+
+#include <roce_addr.h>
+#include <roce_counters.h>
+#include <roce_link.h>
+
+#include "common/guard.h"
+
+struct roce_net;
+struct roce_neighbour;
+
+/* `counters` are worker 0's. */
+struct roce_net *roce_net_create(struct roce_link *link, struct roce_guard *guard,
+				 struct roce_counters *counters);
+void roce_net_destroy(struct roce_net *net);
+
+/* Worker 0, locked: handles, or drops and counts, a frame that is not RoCE. */
+void roce_net_input(struct roce_net *net, const struct rte_mbuf *frame, uint64_t now);
+
+/* When roce_net_output() next has work. Any thread may lower it; worker 0 reads it each poll. */
+const _Atomic uint64_t *roce_net_deadline(const struct roce_net *net);
+
+/* Worker 0, locked: runs what is due and returns up to `room` frames to transmit. */
+unsigned int roce_net_output(struct roce_net *net, struct rte_mbuf **frames, unsigned int room,
+			     uint64_t now);
+
+/* Locked: the link has come back, so announce addresses and groups and ask for neighbours again. */
+void roce_net_link_up(struct roce_net *net);
+
+/* Reader or locked: the index of this local address, or -1. */
+int roce_net_find_gid(const struct roce_net *net, const union ibv_gid *gid, uint16_t vlan_id,
+		      enum roce_gid_type type);
+
+/* Reader or locked: the first GID of that family, VLAN and type, to answer multicast; or -1. */
+int roce_net_find_gid_like(const struct roce_net *net, const union ibv_gid *gid, uint16_t vlan_id,
+			   enum roce_gid_type type);
+
+/* Set in a next hop's MAC word while its low 48 bits hold the address, first byte lowest. */
+#define ROCE_MAC_KNOWN (UINT64_C(1) << 48)
+/* Set, without ROCE_MAC_KNOWN, once the neighbour has failed to answer. */
+#define ROCE_MAC_FAILED (UINT64_C(1) << 49)
+
+/* The way from one local address to one destination. It holds the GID and the neighbour. */
+struct roce_next_hop {
+	const _Atomic uint64_t *mac;
+	struct roce_neighbour *neighbour;
+	uint8_t gid_index;
+	bool local; /* the destination is an address of this device */
+	bool multicast;
+};
+
+/*
+ * Locked: finds the next hop, starts resolving it and copies out the source GID. It refuses an
+ * empty GID entry, mixed families, an unspecified destination, no route and a full table.
+ */
+int roce_next_hop_get(struct roce_net *net, unsigned int gid_index,
+		      const union ibv_gid *destination, struct roce_next_hop *hop,
+		      struct roce_gid_attr *source);
+
+/* Locked. */
+void roce_next_hop_put(struct roce_net *net, struct roce_next_hop *hop);
+
+/*
+ * Any thread, no lock: traffic to this hop is not getting through, so ask for its MAC again. The
+ * asking is rate-limited. A known MAC stays in use meanwhile; a failed one becomes unknown.
+ */
+void roce_next_hop_doubt(struct roce_net *net, const struct roce_next_hop *hop);
+
+/* Locked: counts one more, or one fewer, member of a group; sets the MAC filter and reports. */
+int roce_net_join(struct roce_net *net, const union ibv_gid *group);
+void roce_net_leave(struct roce_net *net, const union ibv_gid *group);
+
+#endif

@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+project('roce-pmd', 'c',
+        version: '0.1.0',
+        license: 'BSD-3-Clause',
+        meson_version: '>= 1.0.0',
+        default_options: ['c_std=gnu11', 'buildtype=release', 'warning_level=2'])
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', '-DROCE_VERSION="@0@"'.format(meson.project_version()),
+        '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wundef', '-Wvla',
+        language: 'c')
+
+dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
+isal = dependency('libisal')
+pcap = dependency('libpcap').partial_dependency(links: true)
+threads = dependency('threads')
+verbs_headers = dependency('libibverbs').partial_dependency(includes: true)
+
+# Each folder below adds to these.
+roce_sources = []
+roce_headers = []
+roce_public_dirs = []
+roce_deps = [dpdk, isal, threads, verbs_headers]
+
+subdir('lib')
+subdir('drivers')
+
+libroce = both_libraries('roce', roce_sources,
+        include_directories: [roce_public_dirs, roce_private_dir],
+        dependencies: roce_deps,
+        link_whole: icrc_kernels,
+        gnu_symbol_visibility: 'hidden',
+        soversion: 0,
+        install: true)
+install_headers(roce_headers)
+import('pkgconfig').generate(libroce,
+        name: 'libroce',
+        description: 'RDMA in software on any Ethernet port',
+        requires: 'libdpdk')
+
+# For programs on the public API.
+roce_dep = declare_dependency(link_with: libroce.get_shared_lib(),
+        include_directories: roce_public_dirs,
+        dependencies: [dpdk, verbs_headers])
+# For the apps and tests, which also use the library's own parser and helpers.
+roce_internal_dep = declare_dependency(link_with: libroce.get_static_lib(),
+        include_directories: [roce_public_dirs, roce_private_dir],
+        dependencies: roce_deps)
+
+subdir('app')
+subdir('examples')
+subdir('test')
