@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef ROCE_WIRE_ICRC_H
+#define ROCE_WIRE_ICRC_H
+
+/* The kernels that build frames and check them, copying in the same pass. */
+
+#include "wire/packet.h"
+#include "wire/template.h"
+
+/* A frame needs this much room after its end: a kernel may store whole vectors. */
+#define ROCE_BUILD_SLACK 16
+
+/* A copy out of a frame that has been checked. A length of 0 means none. */
+struct roce_copy {
+	uint8_t *to;
+	const uint8_t *from;
+	uint32_t length;
+	bool ends_message; /* the last byte is stored last, with release ordering */
+};
+
+struct roce_icrc_kernel {
+	const char *name;
+	/*
+	 * Writes a whole frame and returns its length. The payload is read once, and not past its
+	 * end. It may already lie in its place in the frame.
+	 */
+	uint32_t (*build)(uint8_t *frame, const struct roce_template *template,
+			  const struct roce_head *head, const uint8_t *payload, uint32_t length);
+	/* Whether the ICRC is right. Either way it does all of `copy` and zeroes its length. */
+	bool (*check)(const struct roce_packet *packet, struct roce_copy *copy);
+	/* Does `copy`, which is not empty, and zeroes its length. */
+	void (*copy)(struct roce_copy *copy);
+};
+
+/* The kernels that this CPU and EAL's SIMD limit allow, fastest first; NULL past the last. */
+const struct roce_icrc_kernel *roce_icrc_kernel(unsigned int rank);
+
+#endif
