@@ -1,1 +1,13 @@
 # SPDX-License-Identifier: BSD-3-Clause
+
+subdir('common')
+
+# The folder of an app sets `sources`, and may add to `deps`.
+foreach app : ['perf', 'testpmd']
+    sources = []
+    deps = [app_common_dep]
+    subdir(app)
+    if sources.length() > 0
+        executable('roce-' + app, sources, dependencies: deps, install: true)
+    endif
+endforeach

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "app_eal.h"
+
+#include <err.h>
+#include <errno.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <rte_common.h>
+#include <rte_eal.h>
+#include <rte_errno.h>
+
+struct app_args
+app_args_split(int argc, char **argv)
+{
+	for (int i = 1; i < argc; i++) {
+		if (strcmp(argv[i], "--") == 0) {
+			argv[i] = argv[0];
+			return (struct app_args){ i, argv, argc - i, argv + i };
+		}
+	}
+	return (struct app_args){ 1, argv, argc, argv };
+}
+
+static int
+start(int argc, char **argv)
+{
+	if (rte_eal_init(argc, argv) >= 0)
+		return 0;
+	warnx("DPDK did not start: %s", rte_strerror(rte_errno));
+	return -rte_errno;
+}
+
+static int
+start_embedded(char *program, unsigned int lcores)
+{
+	char map[RTE_MAX_LCORE * sizeof("1023@1023,")];
+	char *argv[] = {
+		program,	  "--lcores",	 map,	    "--no-pci",
+		"--no-huge",	  "-m",		 "512",	    "--no-shconf",
+		"--no-telemetry", "--log-level", "warning",
+	};
+	unsigned int lcore = 0;
+	cpu_set_t allowed;
+	int length = 0;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0) {
+		warn("cannot read the CPU affinity");
+		return -EINVAL;
+	}
+	lcores = RTE_MIN(lcores, (unsigned int)RTE_MAX_LCORE);
+	for (int cpu = 0; cpu < CPU_SETSIZE && lcore < lcores; cpu++)
+		if (CPU_ISSET(cpu, &allowed))
+			length += sprintf(map + length, "%s%u@%d", length ? "," : "", lcore++, cpu);
+	return start(RTE_DIM(argv), argv);
+}
+
+int
+app_eal_start(const struct app_args *args, unsigned int lcores)
+{
+	if (args->eal_argc > 1)
+		return start(args->eal_argc, args->eal_argv);
+	return start_embedded(args->argv[0], lcores);
+}
