@@ -1,1 +1,20 @@
 # SPDX-License-Identifier: BSD-3-Clause
+
+if not get_option('tests')
+    subdir_done()
+endif
+
+test_deps = [roce_internal_dep, dependency('cmocka'), dependency('zlib'), pcap]
+test_dir = include_directories('.')
+
+subdir('support')
+
+# For every C test. Helpers are included as "support/NAME.h".
+test_dep = declare_dependency(include_directories: test_dir,
+        link_with: static_library('support', support_sources,
+                include_directories: test_dir,
+                dependencies: test_deps),
+        dependencies: test_deps)
+
+# Sorted, one to a line.
+subdir('unit')

@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+# Sorted, one to a line.
+support_sources = files(
+        'eal.c',
+)

@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+# NAME stands for test_NAME.c. Sorted, one to a line, so that additions merge.
+unit_tests = [
+        'link',
+]
+
+foreach name : unit_tests
+    test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: test_dep),
+            suite: 'unit',
+            timeout: 120)
+endforeach

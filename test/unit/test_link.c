@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <rte_cycles.h>
+
+#include <roce_link.h>
+
+#include "support/eal.h"
+
+static uint64_t
+divided_tsc(void)
+{
+	return (uint64_t)((__uint128_t)rte_rdtsc() * NS_PER_S / rte_get_tsc_hz());
+}
+
+static void
+clock_agrees_with_a_division(void **state __rte_unused)
+{
+	uint64_t before = divided_tsc();
+	uint64_t now = roce_link_tsc_now(NULL);
+	uint64_t after = divided_tsc();
+
+	/* The multiplier is rounded down, by less than one part in 2^28. */
+	assert_in_range(now, before - (before >> 28) - 1, after);
+}
+
+static void
+random_fills_exactly_the_buffer(void **state __rte_unused)
+{
+	static uint64_t words[1024];
+
+	roce_link_system_random(NULL, words, sizeof(words) - sizeof(words[0]));
+	for (size_t i = 0; i < RTE_DIM(words) - 1; i++) {
+		assert_int_not_equal(words[i], 0);
+		assert_int_not_equal(words[i], words[i + 1]);
+	}
+	assert_int_equal(words[RTE_DIM(words) - 1], 0);
+}
+
+static void
+note_close(struct roce_link *link)
+{
+	link->nb_queues++;
+}
+
+static void
+close_is_optional(void **state __rte_unused)
+{
+	struct roce_link_ops ops = { 0 };
+	struct roce_link link = { .ops = &ops };
+
+	roce_link_close(NULL);
+	roce_link_close(&link);
+	ops.close = note_close;
+	roce_link_close(&link);
+	assert_int_equal(link.nb_queues, 1);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(clock_agrees_with_a_division),
+		cmocka_unit_test(random_fills_exactly_the_buffer),
+		cmocka_unit_test(close_is_optional),
+	};
+
+	test_eal_init();
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
