@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef ROCE_QUEUE_QP_H
+#define ROCE_QUEUE_QP_H
+
+#include "queue/cq.h"
+#include "queue/path.h"
+#include "queue/wqe.h"
+
+/* A QP's own receive queue, or an SRQ's. */
+struct roce_rq {
+	struct roce_ring ring; /* of struct roce_recv_wqe */
+	uint32_t max_sge;
+	uint32_t limit; /* SRQ only */
+	const struct roce_pd *pd;
+};
+
+struct roce_srq {
+	struct roce_rq rq;
+	struct roce_worker *worker;
+	struct roce_pd *pd;
+	void *user;
+	struct roce_object object;
+	struct roce_event_source events;
+};
+
+/* The send side. In PSN order: unacked, next, highest, posted. */
+struct roce_requester {
+	uint32_t next_wqe; /* index of the WQE that holds `next_psn` */
+	uint32_t unacked_psn;
+	uint32_t next_psn; /* goes back to resend */
+	uint32_t highest_psn; /* one past the highest ever sent */
+	uint32_t posted_psn; /* where the next WQE will start */
+	uint32_t window; /* bytes that may be unacknowledged, each packet counting as one MTU */
+	uint32_t drain_end; /* SQD: index of the first WQE that may not start */
+	uint8_t reads_in_flight; /* READ requests and atomics */
+	uint8_t retries_used;
+	uint8_t rnr_retries_used;
+	bool recovering; /* this loss has had its retry */
+	bool rnr_waiting;
+	bool draining;
+	bool awaits_neighbour;
+	uint64_t ack_deadline; /* moves without touching the timer, which checks it */
+	uint64_t not_before; /* the gate for RNR waits and pacing */
+};
+
+/* A READ or an atomic that was accepted, kept to be answered and answered again. */
+struct roce_answer {
+	uint64_t address_or_result;
+	uint32_t rkey;
+	uint32_t length;
+	uint32_t first_psn;
+	uint32_t end_psn;
+	uint32_t next_psn; /* equals `end_psn` when nothing is owed */
+	uint32_t msn : 24;
+	uint32_t atomic : 1;
+};
+
+/* The receive side. */
+struct roce_responder {
+	uint32_t expected_psn;
+	uint32_t msn;
+	uint32_t ackable_psn; /* the newest that was not a READ or an atomic */
+	uint16_t message; /* ROCE_F_SEND or ROCE_F_WRITE while in the middle of one */
+	uint8_t owed_syndrome; /* the ACK or NAK to send, or 0 */
+	bool nak_sent; /* silent until the expected PSN comes */
+	uint32_t offset; /* bytes of the current message so far */
+	uint32_t write_rkey;
+	uint32_t write_length;
+	uint64_t write_address;
+	bool holds_recv; /* `held_recv` has been taken from the queue */
+	bool established;
+	/* Indices into `answers`, in order: the oldest owed, the oldest never finished, the next.
+	 */
+	uint32_t answer_owed;
+	uint32_t answer_new;
+	uint32_t answer_head;
+	uint32_t nb_answers; /* how many of the entries before `answer_head` are valid */
+	uint8_t fatal_syndrome; /* a NAK that stops the QP once earlier answers have left */
+	uint8_t fatal_status; /* enum ibv_wc_status for a receive in use */
+};
+
+/* The attributes that the data path reads. Queries find the rest in struct roce_qp_cold. */
+struct roce_qp_params {
+	uint32_t dest_qp_num;
+	uint32_t qkey;
+	uint32_t rate_limit; /* kb/s, or 0 */
+	uint8_t access; /* remote rights */
+	uint8_t mtu_shift; /* UD and GSI: the port's */
+	uint8_t max_rd_atomic; /* 0 or a power of two */
+	uint8_t max_dest_rd_atomic; /* 0 or a power of two: the size of `answers` */
+	uint8_t timeout;
+	uint8_t retry_cnt;
+	uint8_t rnr_retry;
+	uint8_t min_rnr_timer;
+	bool notify_drained;
+};
+
+struct roce_qp_cold {
+	struct roce_object object;
+	struct roce_event_source events;
+	LIST_ENTRY(roce_qp) worker_link;
+	struct roce_pd *pd;
+	struct roce_srq *srq;
+	struct ibv_ah_attr ah_attr;
+	void *user;
+	uint32_t nb_groups;
+	uint8_t gsi_class;
+	bool gsi_fallback;
+};
+
+struct roce_qp {
+	struct roce_worker *worker;
+	uint32_t qp_num;
+	uint8_t type; /* enum roce_qp_type */
+	uint8_t transport; /* enum roce_transport; GSI is ROCE_UD */
+	uint8_t state; /* enum ibv_qp_state */
+	uint8_t always_flags; /* IBV_SEND_SIGNALED or 0 */
+	bool is_ready; /* on the worker's ready list */
+	uint16_t max_send_sge;
+	uint16_t max_inline;
+	TAILQ_ENTRY(roce_qp) ready_link;
+	struct roce_key_user key_user;
+	struct roce_qp_params params;
+	struct roce_ring sq; /* of struct roce_send_wqe */
+	struct roce_cq *send_cq;
+	struct roce_requester requester;
+	struct roce_path path; /* RC and UC, from RTR */
+	struct roce_responder responder;
+	struct roce_answer *answers;
+	struct roce_rq *rq; /* `own_rq` or the SRQ's */
+	struct roce_cq *recv_cq;
+	struct roce_rq own_rq;
+	struct roce_recv_wqe *held_recv; /* room for one WQE of `rq` */
+	struct roce_timer ack_timer;
+	struct roce_timer wake_timer;
+	struct roce_qp_cold cold;
+};
+
+static inline uint32_t
+roce_qp_mtu(const struct roce_qp *qp)
+{
+	return UINT32_C(1) << qp->params.mtu_shift;
+}
+
+/* Packets, and so PSNs, that a message takes. */
+static inline uint32_t
+roce_qp_packets(const struct roce_qp *qp, uint32_t length)
+{
+	return length == 0 ? 1 : ((length - 1) >> qp->params.mtu_shift) + 1;
+}
+
+static inline void
+roce_qp_raise(struct roce_qp *qp, enum ibv_event_type type)
+{
+	roce_event_raise(qp->cold.object.ctx, &qp->cold.events, type);
+}
+
+/* Lists the QP as one that may have something to send. */
+static inline void
+roce_qp_schedule(struct roce_qp *qp)
+{
+	if (!qp->is_ready) {
+		qp->is_ready = true;
+		TAILQ_INSERT_TAIL(&qp->worker->ready, qp, ready_link);
+	}
+}
+
+static inline void
+roce_qp_unschedule(struct roce_qp *qp)
+{
+	if (qp->is_ready) {
+		qp->is_ready = false;
+		TAILQ_REMOVE(&qp->worker->ready, qp, ready_link);
+	}
+}
+
+#endif

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef ROCE_QUEUE_RING_H
+#define ROCE_QUEUE_RING_H
+
+/* A single-threaded ring of equal entries, used in place. Its indices run freely. */
+
+#include <roce_common.h>
+
+struct roce_ring {
+	uint8_t *entries;
+	uint32_t head; /* the next entry to fill */
+	uint32_t tail; /* the oldest entry in use */
+	uint32_t mask;
+	uint32_t stride;
+	uint32_t depth; /* at most mask + 1 */
+};
+
+static inline void *
+roce_ring_at(const struct roce_ring *ring, uint32_t index)
+{
+	return ring->entries + (size_t)(index & ring->mask) * ring->stride;
+}
+
+static inline uint32_t
+roce_ring_used(const struct roce_ring *ring)
+{
+	return ring->head - ring->tail;
+}
+
+static inline uint32_t
+roce_ring_room(const struct roce_ring *ring)
+{
+	return ring->depth - roce_ring_used(ring);
+}
+
+int roce_ring_init(struct roce_ring *ring, uint32_t depth, uint32_t stride);
+void roce_ring_fini(struct roce_ring *ring);
+
+/* Gives the empty ring `to` the entries and indices of `from`, which must fit, and frees that. */
+void roce_ring_move(struct roce_ring *to, struct roce_ring *from);
+
+#endif

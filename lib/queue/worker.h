@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef ROCE_QUEUE_WORKER_H
+#define ROCE_QUEUE_WORKER_H
+
+#include <rte_ring.h>
+
+#include <roce_qp.h>
+
+#include "common/count.h"
+#include "queue/object.h"
+#include "queue/timer.h"
+#include "wire/icrc.h"
+
+#define ROCE_BURST 32
+#define ROCE_HANDOFF_SIZE 2048
+/* Any RoCE frame, with its Ethernet trailer and a kernel's slack. */
+#define ROCE_SCRATCH_SIZE (ROCE_MAX_PAYLOAD + 192)
+
+/* The QPs of one worker that are in one multicast group. */
+struct roce_group {
+	LIST_ENTRY(roce_group) link;
+	union ibv_gid gid;
+	uint32_t nb_qps;
+	struct roce_qp *qps[ROCE_MAX_MCAST_QPS];
+};
+
+/* Worker 0's GSI QPs. */
+struct roce_gsi {
+	struct roce_qp *by_class[256]; /* [0] takes the classes that have none */
+	struct roce_qp *fallback;
+};
+
+/* Frames on their way out. */
+struct roce_outbox {
+	uint16_t nb_frames;
+	uint16_t nb_spares;
+	uint32_t mbuf_room; /* of the link's pool, after the headroom */
+	uint64_t stuck_since; /* when the link began to take nothing, or ROCE_NEVER */
+	struct rte_mbuf *frames[2 * ROCE_BURST];
+	struct rte_mbuf *spares[3 * ROCE_BURST]; /* raw mbufs, taken from the end */
+};
+
+struct roce_worker {
+	struct roce_dev *dev;
+	struct roce_link *link;
+	uint64_t now; /* read once a poll */
+	struct roce_icrc_kernel kernel;
+	struct roce_copy copy; /* checked payload that has yet to reach user memory */
+	TAILQ_HEAD(, roce_qp) ready; /* QPs that may have something to send */
+	/* Indexed by (QP number >> worker_bits) & qp_mask. GSI QPs are not in it. */
+	struct roce_qp **qps;
+	uint32_t qp_mask;
+	uint16_t index;
+	uint8_t worker_bits;
+	bool completed_receive; /* in this poll */
+	bool cq_overflowed; /* its QPs have yet to be stopped */
+	/* Frames from other workers and from loopback: many producers, one consumer. */
+	struct rte_ring *handoff;
+	const _Atomic uint64_t *net_deadline; /* worker 0 only */
+	struct roce_outbox outbox;
+	struct roce_counters counters;
+	struct roce_wheel wheel;
+
+	struct roce_timer link_timer; /* worker 0: watches the link's state */
+	TAILQ_HEAD(, roce_cq) notified;
+	LIST_HEAD(, roce_qp) all_qps;
+	LIST_HEAD(, roce_group) groups;
+	atomic_bool has_groups; /* read by worker 0 to fan out */
+	struct roce_gsi gsi;
+	uint8_t *qp_generations; /* one for each slot of `qps` */
+	uint8_t rx_scratch[ROCE_SCRATCH_SIZE] __rte_cache_aligned;
+	uint8_t tx_scratch[ROCE_SCRATCH_SIZE] __rte_cache_aligned;
+};
+
+static inline void
+roce_worker_count(struct roce_worker *worker, enum roce_counter counter)
+{
+	roce_count(&worker->counters, counter);
+}
+
+static inline void
+roce_worker_finish_copy(struct roce_worker *worker)
+{
+	if (worker->copy.length != 0)
+		worker->kernel.copy(&worker->copy);
+}
+
+/* Trades a polling worker's place inside the guard for its lock. Grants it held are then stale. */
+static inline void
+roce_worker_lock(struct roce_worker *worker)
+{
+	roce_worker_finish_copy(worker);
+	roce_guard_leave(&worker->dev->guard, worker->index);
+	roce_guard_lock(&worker->dev->guard);
+}
+
+static inline void
+roce_worker_unlock(struct roce_worker *worker)
+{
+	roce_guard_unlock(&worker->dev->guard);
+	roce_guard_enter(&worker->dev->guard, worker->index);
+}
+
+#endif

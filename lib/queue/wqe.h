@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef ROCE_QUEUE_WQE_H
+#define ROCE_QUEUE_WQE_H
+
+/* Work requests as the queues hold them. */
+
+#include <roce_post.h>
+
+/* In a send WQE's flags, above enum ibv_send_flags: a local operation that has run. */
+#define ROCE_WQE_EXECUTED 0x80
+
+struct roce_send_wqe {
+	uint64_t wr_id;
+	/* PSNs run in 32 bits and are cut to 24 on the wire. A local operation takes none. */
+	uint32_t first_psn;
+	uint32_t end_psn;
+	uint32_t length;
+	uint8_t opcode; /* enum roce_wr_opcode */
+	uint8_t flags;
+	uint8_t num_sge;
+	uint8_t status; /* enum ibv_wc_status: a fault found at posting */
+	union {
+		struct {
+			uint64_t addr;
+			uint32_t rkey;
+			uint64_t compare_add;
+			uint64_t swap;
+		} remote;
+		struct {
+			struct roce_ah *ah;
+			uint32_t ah_serial;
+			uint32_t qp_num;
+			uint32_t qkey;
+		} ud;
+		struct roce_bind bind;
+		struct roce_reg reg;
+	};
+	uint32_t imm_or_key; /* as the work request has it */
+	struct ibv_sge sges[]; /* or inline data */
+};
+
+struct roce_recv_wqe {
+	uint64_t wr_id;
+	uint32_t length; /* saturates */
+	uint32_t num_sge;
+	struct ibv_sge sges[];
+};
+
+static inline uint32_t
+roce_send_wqe_size(uint32_t max_sge, uint32_t max_inline)
+{
+	size_t data = RTE_MAX(max_sge * sizeof(struct ibv_sge), (size_t)max_inline);
+
+	return RTE_ALIGN_CEIL(sizeof(struct roce_send_wqe) + data, sizeof(struct ibv_sge));
+}
+
+static inline uint32_t
+roce_recv_wqe_size(uint32_t max_sge)
+{
+	return sizeof(struct roce_recv_wqe) + max_sge * sizeof(struct ibv_sge);
+}
+
+#endif
