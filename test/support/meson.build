@@ -3,4 +3,8 @@
 # Sorted, one to a line.
 support_sources = files(
         'eal.c',
+        'packet.c',
+        'pair.c',
+        'vnet.c',
+        'vnet_link.c',
 )

@@ -1,0 +1,332 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The virtual network's links, and the switch that joins them. */
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <rte_jhash.h>
+
+#include "support/prng.h"
+#include "support/vnet.h"
+
+#define MIN_FRAME (RTE_ETHER_MIN_LEN - RTE_ETHER_CRC_LEN)
+#define MAX_REORDER 8 /* in one-way delays */
+
+static struct vnet_node *
+node_of(struct roce_link *link)
+{
+	return container_of(link, struct vnet_node, link);
+}
+
+static struct vnet_frame *
+frame_create(const struct vnet *net, unsigned int from, const void *data, size_t length)
+{
+	size_t padded = RTE_MAX(length, (size_t)MIN_FRAME);
+	struct vnet_frame *frame = malloc(sizeof(*frame) + padded);
+
+	assert_non_null(frame);
+	*frame = (struct vnet_frame){ .from = from, .time = net->now, .length = length };
+	memcpy(frame->data, data, length);
+	memset(frame->data + length, 0xee, padded - length);
+	return frame;
+}
+
+void
+vnet_frames_free(struct vnet_frames *frames)
+{
+	struct vnet_frame *frame = TAILQ_FIRST(frames);
+
+	while (frame != NULL) {
+		struct vnet_frame *next = TAILQ_NEXT(frame, next);
+
+		free(frame);
+		frame = next;
+	}
+	TAILQ_INIT(frames);
+}
+
+static bool
+accepts(const struct vnet_node *node, const struct vnet_frame *frame)
+{
+	const struct rte_ether_addr *mac = (const void *)frame->data;
+
+	if (node->dev == NULL || node->link_down)
+		return false;
+	for (uint32_t i = 0; i < node->nb_multicast; i++)
+		if (rte_is_same_ether_addr(mac, &node->multicast[i]))
+			return true;
+	return rte_is_broadcast_ether_addr(mac) || rte_is_same_ether_addr(mac, &node->link.mac);
+}
+
+static void
+enqueue(struct vnet_frames *queue, struct vnet_frame *frame)
+{
+	struct vnet_frame *before = TAILQ_LAST(queue, vnet_frames);
+
+	while (before != NULL && before->due > frame->due)
+		before = TAILQ_PREV(before, vnet_frames, next);
+	if (before == NULL)
+		TAILQ_INSERT_HEAD(queue, frame, next);
+	else
+		TAILQ_INSERT_AFTER(queue, before, frame, next);
+}
+
+static void
+forward(struct vnet *net, const struct vnet_frame *frame, uint64_t delay)
+{
+	uint32_t flow = frame->is_roce ? frame->packet.path.source_port : 0;
+	uint16_t queue = rte_jhash_2words(flow, frame->data[11], 0) % net->conf.nb_queues;
+
+	for (unsigned int i = 0; i < net->conf.nb_nodes; i++) {
+		struct vnet_frame *copy;
+
+		if (i == frame->from || !accepts(&net->node[i], frame))
+			continue;
+		copy = frame_create(net, frame->from, frame->data, frame->length);
+		copy->length = RTE_MAX(copy->length, (size_t)MIN_FRAME);
+		copy->due = net->now + delay;
+		enqueue(&net->node[i].rx[queue], copy);
+	}
+}
+
+static void
+forward_with_faults(struct vnet *net, struct vnet_frame *frame)
+{
+	const struct vnet_faults *faults = &net->faults;
+	uint64_t delay = net->conf.delay;
+
+	if (faults->spare_control && !frame->is_roce) {
+		forward(net, frame, delay);
+		return;
+	}
+	if (prng_chance(&net->random, faults->drop))
+		return;
+	if (prng_chance(&net->random, faults->duplicate))
+		forward(net, frame, delay + prng_below(&net->random, MAX_REORDER * delay));
+	if (prng_chance(&net->random, faults->reorder))
+		delay += prng_below(&net->random, MAX_REORDER * delay);
+	/* Only RoCE has a checksum of its own that must catch this. */
+	if (frame->is_roce && prng_chance(&net->random, faults->corrupt)) {
+		uint64_t bit = prng_below(&net->random, frame->length * 8);
+
+		frame->data[bit / 8] ^= 1 << bit % 8;
+	}
+	forward(net, frame, delay);
+}
+
+static void
+transmit(struct vnet_node *node, const struct rte_mbuf *mbuf)
+{
+	struct vnet *net = node->net;
+	uint8_t joined[PACKET_MAX_FRAME];
+	enum vnet_verdict verdict = VNET_PASS;
+	struct vnet_frame *frame;
+	const char *reason;
+
+	if (rte_mbuf_check(mbuf, 1, &reason) != 0)
+		fail_msg("a bad mbuf was sent: %s", reason);
+	assert_in_range(mbuf->pkt_len, RTE_ETHER_HDR_LEN,
+			node->link.mtu + RTE_ETHER_HDR_LEN + RTE_VLAN_HLEN);
+	frame = frame_create(net, node - net->node,
+			     rte_pktmbuf_read(mbuf, 0, mbuf->pkt_len, joined), mbuf->pkt_len);
+	frame->is_roce = packet_read(&frame->packet, frame->data, frame->length);
+	if (frame->is_roce && !frame->packet.intact)
+		fail_msg("opcode %#x was sent with a bad ICRC or pad", frame->packet.opcode);
+	if (node->link_down)
+		verdict = VNET_DROP;
+	else if (net->hook != NULL)
+		verdict = net->hook(frame, net->hook_arg);
+
+	if (verdict == VNET_HOLD) {
+		TAILQ_INSERT_TAIL(&net->held, frame, next);
+		return;
+	}
+	if (verdict == VNET_PASS)
+		forward_with_faults(net, frame);
+	free(frame);
+}
+
+static uint16_t
+link_tx(struct roce_link *link, uint16_t queue, struct rte_mbuf **frames, uint16_t count)
+{
+	struct vnet_node *node = node_of(link);
+	struct vnet *net = node->net;
+
+	assert_true(queue < link->nb_queues);
+	if (count == 0)
+		return 0;
+	if (node->tx_stuck) {
+		net->refused = true;
+		return 0;
+	}
+	if (prng_chance(&net->random, net->faults.partial_tx))
+		count = prng_below(&net->random, count);
+	for (uint16_t i = 0; i < count; i++) {
+		transmit(node, frames[i]);
+		rte_pktmbuf_free(frames[i]);
+	}
+	net->nb_moved += count;
+	return count;
+}
+
+/* NULL if the pool is too low. */
+static struct rte_mbuf *
+to_mbuf(const struct vnet_node *node, const struct vnet_frame *frame)
+{
+	const struct rte_ether_hdr *ether = (const void *)frame->data;
+	const uint8_t *data = frame->data;
+	uint8_t untagged[PACKET_MAX_FRAME];
+	size_t left = frame->length, room = node->net->conf.mbuf_room;
+	struct rte_mbuf *head = NULL;
+	bool strip =
+		node->net->conf.strip_vlan && ether->ether_type == RTE_BE16(RTE_ETHER_TYPE_VLAN);
+
+	if (strip) {
+		left -= RTE_VLAN_HLEN;
+		memcpy(untagged, data + RTE_VLAN_HLEN, left);
+		memcpy(untagged, data, 2 * RTE_ETHER_ADDR_LEN);
+		data = untagged;
+	}
+	while (left > 0) {
+		struct rte_mbuf *segment = rte_pktmbuf_alloc(node->link.pool);
+		size_t size = RTE_MIN(left, room);
+
+		if (segment == NULL) {
+			rte_pktmbuf_free(head);
+			return NULL;
+		}
+		if (head == NULL && node->rx_split != 0)
+			size = RTE_MIN(size, (size_t)node->rx_split);
+		memcpy(rte_pktmbuf_append(segment, size), data, size);
+		if (head == NULL)
+			head = segment;
+		else
+			assert_int_equal(rte_pktmbuf_chain(head, segment), 0);
+		data += size;
+		left -= size;
+	}
+	if (strip) {
+		head->ol_flags |= RTE_MBUF_F_RX_VLAN | RTE_MBUF_F_RX_VLAN_STRIPPED;
+		head->vlan_tci =
+			rte_be_to_cpu_16(((const struct rte_vlan_hdr *)(ether + 1))->vlan_tci);
+	}
+	return head;
+}
+
+static uint16_t
+link_rx(struct roce_link *link, uint16_t queue, struct rte_mbuf **frames, uint16_t count)
+{
+	struct vnet_node *node = node_of(link);
+	uint16_t done;
+
+	for (done = 0; done < count; done++) {
+		struct vnet_frame *frame = TAILQ_FIRST(&node->rx[queue]);
+
+		if (frame == NULL || frame->due > node->net->now)
+			break;
+		frames[done] = to_mbuf(node, frame);
+		if (frames[done] == NULL)
+			break;
+		TAILQ_REMOVE(&node->rx[queue], frame, next);
+		free(frame);
+	}
+	node->net->nb_moved += done;
+	return done;
+}
+
+static uint64_t
+link_now(struct roce_link *link)
+{
+	return node_of(link)->net->now;
+}
+
+static void
+link_random(struct roce_link *link, void *buffer, size_t length)
+{
+	prng_fill(&node_of(link)->net->random, buffer, length);
+}
+
+static struct roce_link_state
+link_state(struct roce_link *link)
+{
+	return (struct roce_link_state){ .up = !node_of(link)->link_down, .speed_mbps = 100000 };
+}
+
+static int
+link_set_multicast(struct roce_link *link, const struct rte_ether_addr *addresses, uint32_t count)
+{
+	struct vnet_node *node = node_of(link);
+
+	node->multicast = reallocarray(node->multicast, count + 1, sizeof(*addresses));
+	assert_non_null(node->multicast);
+	for (uint32_t i = 0; i < count; i++)
+		node->multicast[i] = addresses[i];
+	node->nb_multicast = count;
+	return 0;
+}
+
+struct rte_ether_addr
+vnet_mac(unsigned int node)
+{
+	return (struct rte_ether_addr){ { 0x02, 0, 0, 0, 0, node + 1 } };
+}
+
+void
+vnet_link_open(struct vnet *net, unsigned int index)
+{
+	static const struct roce_link_ops ops = {
+		.rx = link_rx,
+		.tx = link_tx,
+		.now = link_now,
+		.random = link_random,
+		.state = link_state,
+		.set_multicast = link_set_multicast,
+	};
+	static unsigned int nb_pools;
+	struct vnet_node *node = &net->node[index];
+	char name[RTE_MEMPOOL_NAMESIZE];
+
+	snprintf(name, sizeof(name), "vnet%u", nb_pools++);
+	node->net = net;
+	node->link = (struct roce_link){
+		.ops = &ops,
+		.pool = rte_pktmbuf_pool_create(name, net->conf.pool_size, 0, 0,
+						RTE_PKTMBUF_HEADROOM + net->conf.mbuf_room,
+						SOCKET_ID_ANY),
+		.mac = vnet_mac(index),
+		.mtu = net->conf.mtu,
+		.nb_queues = net->conf.nb_queues,
+	};
+	assert_non_null(node->link.pool);
+	for (unsigned int i = 0; i < RTE_DIM(node->rx); i++)
+		TAILQ_INIT(&node->rx[i]);
+}
+
+void
+vnet_link_close(struct vnet_node *node)
+{
+	unsigned int leaked = rte_mempool_in_use_count(node->link.pool);
+
+	for (unsigned int i = 0; i < RTE_DIM(node->rx); i++)
+		vnet_frames_free(&node->rx[i]);
+	rte_mempool_free(node->link.pool);
+	free(node->multicast);
+	assert_int_equal(leaked, 0);
+}
+
+void
+vnet_inject(struct vnet *net, const void *data, size_t length)
+{
+	struct vnet_frame *frame = frame_create(net, VNET_OUTSIDE, data, length);
+
+	frame->is_roce = packet_read(&frame->packet, frame->data, length);
+	vnet_release(net, frame);
+	free(frame);
+}
+
+void
+vnet_release(struct vnet *net, const struct vnet_frame *frame)
+{
+	forward(net, frame, net->conf.delay);
+}
