@@ -9,6 +9,7 @@
 
 #define ROCE_UDP_PORT 4791
 #define ROCE_ETHER_TYPE_V1 0x8915
+#define ROCE_GRH_NEXT_HEADER 0x1b /* a BTH follows */
 #define ROCE_ICRC_SIZE 4
 #define ROCE_MAX_PAYLOAD 4096
 #define ROCE_MTU_OVERHEAD 96 /* what Linux takes from an interface's MTU to get the path's */
@@ -17,6 +18,8 @@
 #define ROCE_BTH_SOLICITED 0x80
 #define ROCE_BTH_MIG_REQ 0x40
 #define ROCE_BTH_PAD_SHIFT 4
+#define ROCE_BTH_PAD_MASK 0x30
+#define ROCE_BTH_VERSION_MASK 0x0f
 #define ROCE_BTH_ACK_REQ 0x80000000u
 
 struct roce_bth {

@@ -35,4 +35,8 @@ struct roce_icrc_kernel {
 /* The kernels that this CPU and EAL's SIMD limit allow, fastest first; NULL past the last. */
 const struct roce_icrc_kernel *roce_icrc_kernel(unsigned int rank);
 
+/* The ICRC that a packet should have, and the one it has. For diagnosis, not for the data path. */
+uint32_t roce_icrc_expected(const struct roce_packet *packet);
+uint32_t roce_icrc_found(const struct roce_packet *packet);
+
 #endif

@@ -11,7 +11,7 @@
 struct roce_template {
 	/* Ethernet up to four bytes before the BTH, with zero lengths and destination MAC. */
 	uint8_t bytes[64];
-	uint64_t icrc_seed[2]; /* the kernels' remainder over the constant header bytes */
+	uint32_t icrc_seed; /* XORed into `before_bth`, stands for all constant header bytes */
 	uint32_t before_bth; /* the four bytes before the BTH, with a zero UDP length */
 	uint32_t ipv4_sum; /* partial checksum, without the length */
 	uint8_t net_offset;
