@@ -12,5 +12,6 @@ roce_headers += files(
         'roce_mem.h',
         'roce_post.h',
         'roce_qp.h',
+        'roce_sig.h',
         'roce_srq.h',
 )

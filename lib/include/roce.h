@@ -24,6 +24,7 @@
 #include <roce_mem.h>
 #include <roce_post.h>
 #include <roce_qp.h>
+#include <roce_sig.h>
 #include <roce_srq.h>
 
 #endif

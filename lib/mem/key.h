@@ -18,6 +18,7 @@
 /* Every region's key has this right and no window's has, so a window is never an lkey. */
 #define ROCE_ACCESS_LOCAL_READ (1u << 15)
 
+struct roce_key_list;
 struct roce_layout;
 
 /* What one key grants. Its fields change only while `live` is 0 and no worker can be using it. */
@@ -39,6 +40,7 @@ struct roce_keys {
 	uint32_t mask;
 	struct roce_guard *guard;
 	struct roce_random *random;
+	struct roce_key_list *bound; /* bound type 2 windows, hashed by their QP */
 };
 
 int roce_keys_init(struct roce_keys *keys, uint32_t max_keys, struct roce_guard *guard,

@@ -22,4 +22,7 @@ struct roce_layout {
 	const struct roce_layout_ops *ops;
 };
 
+/* Reads as zeros and discards what is written. */
+extern struct roce_layout roce_null_layout;
+
 #endif

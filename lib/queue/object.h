@@ -59,7 +59,6 @@ struct roce_ctx {
 struct roce_pd {
 	struct roce_object object;
 	uint32_t local_key;
-	struct roce_grant *local_grant;
 };
 
 struct roce_dev {
