@@ -2,3 +2,5 @@
 
 roce_public_dirs += include_directories('.')
 roce_headers += files('roce_capture.h')
+roce_sources += files('capture.c')
+roce_deps += pcap

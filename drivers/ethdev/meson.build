@@ -2,3 +2,13 @@
 
 roce_public_dirs += include_directories('.')
 roce_headers += files('roce_ethdev.h')
+roce_sources += files(
+        'kernel_iface.c',
+        'pool.c',
+        'port.c',
+        'ring_pair.c',
+        'setup.c',
+        'traits.c',
+)
+# libdpdk.pc names no drivers.
+roce_deps += cc.find_library('rte_net_ring', dirs: dpdk.get_variable('libdir'))

@@ -27,7 +27,9 @@ struct roce_ethdev_conf {
 };
 
 /**
- * Configures and starts a stopped port. Closing the link stops the port.
+ * Configures and starts a stopped port. Closing the link stops the port; a `net_af_packet` port,
+ * which cannot start twice, is removed too. The link's MTU is one that the port really carries:
+ * asking for more gives EINVAL. A kernel interface under the port keeps its settings.
  *
  * @param port_id A port that nothing else uses.
  * @param conf NULL for the defaults.
@@ -36,7 +38,7 @@ struct roce_link *roce_ethdev_open(uint16_t port_id, const struct roce_ethdev_co
 
 /**
  * Makes two `net_ring` ports joined to each other, with one pool, and opens both. Closing the
- * second link of the two removes the ports.
+ * second link of the two removes the ports. Each worker has a ring to its namesake at the far end.
  *
  * @param conf NULL for the defaults, but an `mtu` of 0 means 4200 and `mac` is ignored.
  * @param links Filled in.

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <netpacket/packet.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <rte_string_fns.h>
+
+#include "common/log.h"
+#include "kernel_iface.h"
+
+static int
+query(const struct roce_kernel_iface *iface, unsigned long command, struct ifreq *request)
+{
+	*request = (struct ifreq){ 0 };
+	rte_strscpy(request->ifr_name, iface->name, sizeof(request->ifr_name));
+	return ioctl(iface->socket, command, request);
+}
+
+static int
+refuse(const struct roce_kernel_iface *iface, const char *action)
+{
+	int error = errno;
+
+	return ROCE_REFUSE(error, "cannot %s interface %s: %s", action, iface->name,
+			   rte_strerror(error));
+}
+
+int
+roce_kernel_iface_open(struct roce_kernel_iface *iface, const char *name)
+{
+	struct ifreq request;
+
+	rte_strscpy(iface->name, name, sizeof(iface->name));
+	/* With protocol 0 the socket receives nothing. */
+	iface->socket = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
+	if (iface->socket < 0)
+		return refuse(iface, "open a socket for");
+	if (query(iface, SIOCGIFINDEX, &request) != 0)
+		return refuse(iface, "find");
+	iface->index = request.ifr_ifindex;
+	if (query(iface, SIOCGIFMTU, &request) != 0)
+		return refuse(iface, "read the MTU of");
+	iface->mtu = request.ifr_mtu;
+	return 0;
+}
+
+void
+roce_kernel_iface_close(struct roce_kernel_iface *iface)
+{
+	if (iface->socket >= 0)
+		close(iface->socket);
+}
+
+bool
+roce_kernel_iface_has(const struct roce_kernel_iface *iface, unsigned int flag)
+{
+	struct ifreq request;
+
+	return query(iface, SIOCGIFFLAGS, &request) == 0 &&
+	       ((unsigned int)request.ifr_flags & flag) != 0;
+}
+
+static int
+add_membership(const struct roce_kernel_iface *iface, struct packet_mreq *membership)
+{
+	membership->mr_ifindex = iface->index;
+	if (setsockopt(iface->socket, SOL_PACKET, PACKET_ADD_MEMBERSHIP, membership,
+		       sizeof(*membership)) != 0)
+		return refuse(iface, "widen the MAC filter of");
+	return 0;
+}
+
+int
+roce_kernel_iface_accept(const struct roce_kernel_iface *iface, const struct rte_ether_addr *mac)
+{
+	struct packet_mreq membership = { .mr_type = PACKET_MR_UNICAST, .mr_alen = sizeof(*mac) };
+
+	memcpy(membership.mr_address, mac, sizeof(*mac));
+	return add_membership(iface, &membership);
+}
+
+int
+roce_kernel_iface_accept_multicast(const struct roce_kernel_iface *iface)
+{
+	return add_membership(iface, &(struct packet_mreq){ .mr_type = PACKET_MR_ALLMULTI });
+}

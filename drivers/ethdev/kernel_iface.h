@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef ROCE_ETHDEV_KERNEL_IFACE_H
+#define ROCE_ETHDEV_KERNEL_IFACE_H
+
+/* The kernel interface under a net_af_packet or net_pcap port. Its settings are only read. */
+
+#include <net/if.h>
+#include <stdbool.h>
+
+#include <rte_ether.h>
+
+struct roce_kernel_iface {
+	int socket; /* -1 if the port has no interface. */
+	int index;
+	int mtu;
+	char name[IF_NAMESIZE];
+};
+
+int roce_kernel_iface_open(struct roce_kernel_iface *iface, const char *name);
+void roce_kernel_iface_close(struct roce_kernel_iface *iface);
+
+/* Whether an IFF_ flag is set now. An interface that is gone has none. */
+bool roce_kernel_iface_has(const struct roce_kernel_iface *iface, unsigned int flag);
+
+/* These widen the receive filter until the socket closes, even if the process is killed. */
+int roce_kernel_iface_accept(const struct roce_kernel_iface *iface,
+			     const struct rte_ether_addr *mac);
+int roce_kernel_iface_accept_multicast(const struct roce_kernel_iface *iface);
+
+#endif

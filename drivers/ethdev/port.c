@@ -1,0 +1,178 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The link calls of a started port. */
+#include "port.h"
+#include "common/alloc.h"
+#include "pool.h"
+
+static inline struct roce_port *
+port_of(struct roce_link *link)
+{
+	return container_of(link, struct roce_port, link);
+}
+
+static uint16_t
+own_queue_rx(struct roce_link *link, uint16_t queue, struct rte_mbuf **frames, uint16_t count)
+{
+	return rte_eth_rx_burst(port_of(link)->id, queue, frames, count);
+}
+
+static uint16_t
+own_queue_tx(struct roce_link *link, uint16_t queue, struct rte_mbuf **frames, uint16_t count)
+{
+	return rte_eth_tx_burst(port_of(link)->id, queue, frames, count);
+}
+
+static uint16_t
+shared_queue_rx(struct roce_link *link, uint16_t queue, struct rte_mbuf **frames, uint16_t count)
+{
+	return queue == 0 ? own_queue_rx(link, 0, frames, count) : 0;
+}
+
+static uint16_t
+shared_queue_tx(struct roce_link *link, uint16_t queue __rte_unused, struct rte_mbuf **frames,
+		uint16_t count)
+{
+	struct roce_port *port = port_of(link);
+	uint16_t taken;
+
+	rte_spinlock_lock(&port->tx_lock);
+	taken = own_queue_tx(link, 0, frames, count);
+	rte_spinlock_unlock(&port->tx_lock);
+	return taken;
+}
+
+static struct roce_link_state
+port_state(struct roce_link *link)
+{
+	struct roce_port *port = port_of(link);
+	struct roce_link_state state = { .up = true };
+	struct rte_eth_link eth;
+	int ret;
+
+	/* Such a port calls itself up whatever its interface does. */
+	if (port->traits.iface.socket >= 0) {
+		state.up = roce_kernel_iface_has(&port->traits.iface, IFF_RUNNING);
+		return state;
+	}
+	pthread_mutex_lock(&port->control_lock);
+	ret = rte_eth_link_get_nowait(port->id, &eth);
+	pthread_mutex_unlock(&port->control_lock);
+	if (ret != 0) {
+		state.up = ret == -ENOTSUP;
+		return state;
+	}
+	state.up = eth.link_status == RTE_ETH_LINK_UP;
+	if (!port->traits.software && eth.link_speed != RTE_ETH_SPEED_NUM_UNKNOWN)
+		state.speed_mbps = eth.link_speed;
+	return state;
+}
+
+/* Sets the narrowest filter that the port has. The device drops what it did not ask for. */
+static int
+filter_multicast(struct roce_port *port, const struct rte_ether_addr *addresses, uint32_t count)
+{
+	struct rte_ether_addr *list = (struct rte_ether_addr *)(uintptr_t)addresses;
+	int ret;
+
+	if (port->all_multicast)
+		return 0;
+	if (port->traits.iface.socket >= 0) {
+		ret = roce_kernel_iface_accept_multicast(&port->traits.iface);
+		port->all_multicast = ret == 0;
+		return ret;
+	}
+	if (rte_eth_dev_set_mc_addr_list(port->id, count != 0 ? list : NULL, count) == 0)
+		return 0;
+	ret = rte_eth_allmulticast_enable(port->id);
+	if (ret != 0)
+		ret = rte_eth_promiscuous_enable(port->id);
+	/* A port with no filter to open has none that is shut. */
+	if (ret != 0 && ret != -ENOTSUP)
+		return ROCE_REFUSE(-ret, "port %u cannot receive multicast: %s", port->id,
+				   rte_strerror(-ret));
+	port->all_multicast = true;
+	return 0;
+}
+
+static int
+port_set_multicast(struct roce_link *link, const struct rte_ether_addr *addresses, uint32_t count)
+{
+	struct roce_port *port = port_of(link);
+	int ret;
+
+	pthread_mutex_lock(&port->control_lock);
+	ret = filter_multicast(port, addresses, count);
+	pthread_mutex_unlock(&port->control_lock);
+	return ret;
+}
+
+void
+roce_port_remove(uint16_t port_id)
+{
+	struct rte_eth_dev_info info;
+
+	if (rte_eth_dev_info_get(port_id, &info) != 0 || rte_dev_remove(info.device) != 0)
+		ROCE_LOG(WARNING, "port %u could not be removed", port_id);
+}
+
+static void
+port_close(struct roce_link *link)
+{
+	struct roce_port *port = port_of(link);
+
+	if (port->started && rte_eth_dev_stop(port->id) != 0)
+		ROCE_LOG(WARNING, "port %u did not stop", port->id);
+	/* Left in place, it would open again and pass no frame. */
+	if (port->started && port->traits.single_use)
+		roce_port_remove(port->id);
+	roce_kernel_iface_close(&port->traits.iface);
+	roce_pool_release(port->own_pool);
+	if (port->closed != NULL)
+		port->closed(port->owner);
+	pthread_mutex_destroy(&port->control_lock);
+	free(port);
+}
+
+#define PORT_OPS(queue_kind)                                                            \
+	{                                                                               \
+		.rx = queue_kind##_rx, .tx = queue_kind##_tx, .now = roce_link_tsc_now, \
+		.random = roce_link_system_random, .state = port_state,                 \
+		.set_multicast = port_set_multicast, .close = port_close,               \
+	}
+
+static const struct roce_link_ops own_queue_ops = PORT_OPS(own_queue);
+static const struct roce_link_ops shared_queue_ops = PORT_OPS(shared_queue);
+
+struct roce_port *
+roce_port_open(uint16_t port_id, const struct roce_ethdev_conf *conf, bool peer_polls_all)
+{
+	struct roce_port *port = roce_zalloc(sizeof(*port), "a port");
+	int ret;
+
+	if (port == NULL)
+		return NULL;
+	port->id = port_id;
+	port->traits.iface.socket = -1;
+	pthread_mutex_init(&port->control_lock, NULL);
+	rte_spinlock_init(&port->tx_lock);
+	ret = roce_port_start(port, conf, peer_polls_all);
+	if (ret != 0) {
+		port_close(&port->link);
+		rte_errno = -ret;
+		return NULL;
+	}
+	port->link.ops = port->nb_queues == conf->nb_workers ? &own_queue_ops : &shared_queue_ops;
+	return port;
+}
+
+struct roce_link *
+roce_ethdev_open(uint16_t port_id, const struct roce_ethdev_conf *conf)
+{
+	struct roce_ethdev_conf checked;
+	struct roce_port *port;
+
+	if (roce_port_conf_read(conf, &checked) != 0)
+		return NULL;
+	port = roce_port_open(port_id, &checked, false);
+	return port != NULL ? &port->link : NULL;
+}

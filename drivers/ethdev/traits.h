@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef ROCE_ETHDEV_TRAITS_H
+#define ROCE_ETHDEV_TRAITS_H
+
+/* What a port really does. For a NIC that is its dev_info; DPDK's software ports differ. */
+
+#include <rte_ethdev.h>
+
+#include "kernel_iface.h"
+
+/* What a frame has besides its IP packet. No port hands over the FCS. */
+#define ROCE_FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + RTE_VLAN_HLEN)
+
+struct roce_port_traits {
+	uint32_t default_mtu;
+	uint32_t max_mtu;
+	char mtu_limit[128]; /* What sets max_mtu, and how to raise it. */
+	uint32_t min_data_room; /* Bytes that the driver demands of every mbuf. */
+	uint16_t fixed_queues; /* If not 0, frames arrive on that many queues whatever we ask. */
+	bool software; /* It has no line rate or MTU setting, and takes chained mbufs. */
+	bool single_use; /* It cannot start again after a stop. */
+	struct roce_kernel_iface iface;
+};
+
+/* The caller closes `traits->iface`, also after a failure. */
+int roce_port_traits_read(uint16_t port_id, const struct rte_eth_dev_info *info,
+			  struct roce_port_traits *traits);
+
+#endif
