@@ -13,7 +13,7 @@ add_project_arguments('-D_GNU_SOURCE', '-DROCE_VERSION="@0@"'.format(meson.proje
 
 dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
 isal = dependency('libisal')
-pcap = dependency('libpcap').partial_dependency(links: true)
+pcap = dependency('libpcap').partial_dependency(link_args: true)
 threads = dependency('threads')
 verbs_headers = dependency('libibverbs').partial_dependency(includes: true)
 
