@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 roce_sources += files(
+        'address.c',
         'link.c',
 )

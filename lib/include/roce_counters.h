@@ -39,7 +39,9 @@ ROCE_API_BEGIN
 	X(RX_NEIGHBOUR, rx_neighbour, "ARP and ND messages received")                            \
 	X(TX_NEIGHBOUR, tx_neighbour, "ARP and ND messages sent")                                \
 	X(NEIGHBOUR_FAILED, neighbour_failed, "neighbours that did not answer")                  \
+	X(RX_ECHO, rx_echo, "pings accepted")                                                    \
 	X(ECHO_REPLIES, echo_replies, "pings answered")                                          \
+	X(RX_GROUP_QUERIES, rx_group_queries, "IGMP and MLD queries received")                   \
 	X(TX_GROUP_REPORTS, tx_group_reports, "IGMP and MLD reports sent")                       \
 	X(RX_DROP_NOT_OURS, rx_drop_not_ours, "another protocol, address or VLAN")               \
 	X(RX_DROP_TRUNCATED, rx_drop_truncated, "shorter than its headers say")                  \
@@ -56,6 +58,7 @@ ROCE_API_BEGIN
 	X(RX_DROP_NO_RECV, rx_drop_no_recv, "no receive was posted")                             \
 	X(RX_DROP_INVALID, rx_drop_invalid, "a request with a bad length, order or alignment")   \
 	X(RX_DROP_ACCESS, rx_drop_access, "a key, range or right that was refused")              \
+	X(RX_DROP_ECHO_RATE, rx_drop_echo_rate, "a ping beyond the rate limit")                  \
 	X(RX_DROP_HANDOFF_FULL, rx_drop_handoff_full, "its worker is too far behind")            \
 	X(RX_DROP_PORT_DOWN, rx_drop_port_down, "the port is shut down")                         \
 	X(TX_DROP_PORT_DOWN, tx_drop_port_down, "the port or the link is down")                  \

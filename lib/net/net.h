@@ -73,12 +73,24 @@ void roce_next_hop_put(struct roce_net *net, struct roce_next_hop *hop);
 
 /*
  * Any thread, no lock: traffic to this hop is not getting through, so ask for its MAC again. The
- * asking is rate-limited. A known MAC stays in use meanwhile; a failed one becomes unknown.
+ * asking is rate-limited. A known MAC stays in use, even if no answer comes. A failed one becomes
+ * unknown, but not until it has been failed for a second, so that every waiting send sees it.
  */
 void roce_next_hop_doubt(struct roce_net *net, const struct roce_next_hop *hop);
 
 /* Locked: counts one more, or one fewer, member of a group; sets the MAC filter and reports. */
 int roce_net_join(struct roce_net *net, const union ibv_gid *group);
 void roce_net_leave(struct roce_net *net, const union ibv_gid *group);
+
+/* Locked: the calls of roce_addr.h. `changed` tells whether an entry came or went. */
+int roce_net_gid_add(struct roce_net *net, const struct roce_gid_attr *attr, bool *changed);
+int roce_net_gid_del(struct roce_net *net, unsigned int index, bool *changed);
+int roce_net_gid_query(struct roce_net *net, unsigned int index, struct roce_gid_attr *attr);
+int roce_net_gateway_set(struct roce_net *net, unsigned int index, const union ibv_gid *gateway);
+int roce_net_route(const struct roce_net *net, const union ibv_gid *destination);
+int roce_net_neighbour_add(struct roce_net *net, const struct roce_neighbour_attr *attr);
+int roce_net_neighbour_del(struct roce_net *net, const union ibv_gid *address, uint16_t vlan_id);
+unsigned int roce_net_neighbour_list(const struct roce_net *net, struct roce_neighbour_attr *list,
+				     unsigned int room);
 
 #endif
