@@ -1,1 +1,38 @@
 # SPDX-License-Identifier: BSD-3-Clause
+
+sources = files(
+        'buffers.c',
+        'client.c',
+        'compare.c',
+        'control.c',
+        'end.c',
+        'guard.c',
+        'main.c',
+        'options.c',
+        'partner.c',
+        'ports.c',
+        'raw.c',
+        'report.c',
+        'requests.c',
+        'rig.c',
+        'run.c',
+        'sample.c',
+        'server.c',
+        'traffic.c',
+        'workload.c',
+)
+deps += cc.find_library('rte_net_ring')
+
+if host_machine.cpu_family() == 'x86_64'
+    foreach bits, flags : {
+            '128': [],
+            '256': ['-mvpclmulqdq', '-mavx2', '-mbmi2'],
+            '512': ['-mvpclmulqdq', '-mavx512bw', '-mavx512vl', '-mbmi2'],
+    }
+        deps += declare_dependency(link_with: static_library('raw_path' + bits, 'raw_path.c',
+                c_args: flags + ['-mpclmul', '-mtune=generic', '-DRAW_WIDTH=' + bits,
+                        '-DRAW_PATH=raw_path_' + bits],
+                dependencies: app_common_dep.partial_dependency(compile_args: true,
+                        includes: true)))
+    endforeach
+endif

@@ -1,0 +1,197 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "compare.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "report.h"
+
+/* A cache line's round trip between cores that share a cache is below this. */
+#define NEAR_NS 200
+#define SMALL_MESSAGE 256 /* Up to here, messages a second say more than bits. */
+
+enum state {
+	STATE_NEAR,
+	STATE_FAR,
+	NB_STATES,
+};
+
+enum side {
+	SIDE_TEST,
+	SIDE_BASELINE,
+	NB_SIDES,
+};
+
+/* The pairs of samples that were taken in one state. */
+struct pairs {
+	size_t count;
+	double figures[NB_SIDES][MAX_PAIRS];
+	double ratios[MAX_PAIRS];
+	double c2c_ns[MAX_PAIRS];
+};
+
+static const char *const state_names[] = { [STATE_NEAR] = "near", [STATE_FAR] = "far" };
+static const char *const baseline_names[] = { [BASELINE_RAW] = "raw", [BASELINE_RC] = "rc" };
+
+static struct workload
+baseline_of(const struct workload *load, enum baseline baseline)
+{
+	struct workload plain = *load;
+
+	plain.service = SERVICE_RC;
+	plain.srq = false;
+	plain.guard = GUARD_NONE;
+	if (baseline == BASELINE_RC)
+		return plain;
+	return (struct workload){ .op = OP_RAW,
+				  .size = load->size,
+				  .mtu = load->mtu,
+				  .offset = load->offset,
+				  .latency = load->latency };
+}
+
+static const char *
+unit_of(const struct workload *load)
+{
+	return load->latency ? "ns" : load->size <= SMALL_MESSAGE ? "Mop/s" : "Gb/s";
+}
+
+static double
+figure_of(const struct sample *sample)
+{
+	if (sample->load.latency)
+		return sample->rtt_ns;
+	return sample->load.size <= SMALL_MESSAGE ? sample->mops : sample->gbps;
+}
+
+static enum state
+state_of(double c2c_ns)
+{
+	return c2c_ns < NEAR_NS ? STATE_NEAR : STATE_FAR;
+}
+
+static bool
+undisturbed(const struct sample *sample, enum state state)
+{
+	return !sample->preempted && state_of(sample->c2c_ns[0]) == state &&
+	       state_of(sample->c2c_ns[1]) == state;
+}
+
+static void
+keep_if_alike(struct pairs by_state[NB_STATES], const struct sample samples[NB_SIDES])
+{
+	const struct sample *test = &samples[SIDE_TEST], *baseline = &samples[SIDE_BASELINE];
+	enum state state = state_of(test->c2c_ns[0]);
+	struct pairs *pairs = &by_state[state];
+
+	if (!undisturbed(test, state) || !undisturbed(baseline, state))
+		return;
+	pairs->figures[SIDE_TEST][pairs->count] = figure_of(test);
+	pairs->figures[SIDE_BASELINE][pairs->count] = figure_of(baseline);
+	pairs->ratios[pairs->count] = figure_of(test) / figure_of(baseline);
+	pairs->c2c_ns[pairs->count++] = test->c2c_ns[0];
+}
+
+/* A terminal's line is rewritten; a log gets none. An empty title clears it. */
+static void
+show_progress(const char *title, size_t percent)
+{
+	if (!isatty(STDERR_FILENO))
+		return;
+	fputs("\r\033[K", stderr);
+	if (*title != '\0')
+		fprintf(stderr, "%3zu%% %s", percent, title);
+}
+
+static double
+median(double *values, size_t count)
+{
+	return quantile(values, count, 0.5);
+}
+
+static void
+print_json(const struct rig *rig, const struct comparison *comparison,
+	   struct pairs by_state[NB_STATES])
+{
+	report_json_start(rig, &comparison->load);
+	printf(",\"against\":\"%s\",\"unit\":\"%s\",\"target\":%g",
+	       baseline_names[comparison->baseline], unit_of(&comparison->load),
+	       comparison->target);
+	for (enum state state = 0; state < NB_STATES; state++) {
+		struct pairs *pairs = &by_state[state];
+
+		printf(",\"%s\":{\"pairs\":%zu,\"test\":%.6g,\"baseline\":%.6g,\"ratio\":%.4g,"
+		       "\"c2c_ns\":%.0f}",
+		       state_names[state], pairs->count,
+		       median(pairs->figures[SIDE_TEST], pairs->count),
+		       median(pairs->figures[SIDE_BASELINE], pairs->count),
+		       median(pairs->ratios, pairs->count), median(pairs->c2c_ns, pairs->count));
+	}
+	puts("}");
+}
+
+static void
+print_row(const struct comparison *comparison, enum state state, struct pairs *pairs)
+{
+	const struct workload *load = &comparison->load;
+	double ratio = median(pairs->ratios, pairs->count);
+	bool met = load->latency ? ratio <= comparison->target : ratio >= comparison->target;
+
+	printf("%-*s %-5s %5zu %8.1f %8.1f %-3s %-5s %5.2f", TITLE_WIDTH, workload_title(load),
+	       state_names[state], pairs->count, median(pairs->figures[SIDE_TEST], pairs->count),
+	       median(pairs->figures[SIDE_BASELINE], pairs->count),
+	       baseline_names[comparison->baseline], unit_of(load), ratio);
+	if (comparison->target != 0 && state == STATE_NEAR)
+		printf("  %s %.2f %s", load->latency ? "<=" : ">=", comparison->target,
+		       met ? "met" : "missed");
+	putchar('\n');
+}
+
+static void
+print_rows(const struct comparison *comparison, struct pairs by_state[NB_STATES])
+{
+	for (enum state state = 0; state < NB_STATES; state++)
+		if (by_state[state].count > 0)
+			print_row(comparison, state, &by_state[state]);
+	if (by_state[STATE_NEAR].count + by_state[STATE_FAR].count == 0)
+		printf("%-*s every pair was disturbed: is the machine busy?\n", TITLE_WIDTH,
+		       workload_title(&comparison->load));
+}
+
+void
+compare_workloads(struct rig *rig, const struct comparison *comparisons, size_t count)
+{
+	static struct pairs by_state[NB_STATES];
+	const size_t rounds = rig->options->pairs;
+
+	for (size_t i = 0; i < count; i++) {
+		struct comparison comparison = comparisons[i];
+		struct workload loads[NB_SIDES];
+
+		loads[SIDE_TEST] = comparison.load = rig_resolve(rig, comparison.load);
+		loads[SIDE_BASELINE] =
+			rig_resolve(rig, baseline_of(&comparison.load, comparison.baseline));
+		if (i == 0 && !rig->options->json) {
+			report_rig(rig);
+			printf("%-*s %-5s %5s %8s %12s %-5s %5s  %s\n", TITLE_WIDTH, "test",
+			       "state", "pairs", "result", "baseline", "unit", "ratio", "target");
+		}
+		by_state[STATE_NEAR].count = by_state[STATE_FAR].count = 0;
+		for (size_t round = 0; round < rounds; round++) {
+			struct sample samples[NB_SIDES];
+
+			show_progress(workload_title(&comparison.load),
+				      100 * (i * rounds + round) / (count * rounds));
+			/* Each side goes first in every other round. */
+			for (size_t turn = round; turn < round + NB_SIDES; turn++)
+				samples[turn % NB_SIDES] =
+					sample_take(rig, &loads[turn % NB_SIDES]);
+			keep_if_alike(by_state, samples);
+		}
+		show_progress("", 0);
+		if (rig->options->json)
+			print_json(rig, &comparison, by_state);
+		else
+			print_rows(&comparison, by_state);
+	}
+}

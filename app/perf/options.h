@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef PERF_OPTIONS_H
+#define PERF_OPTIONS_H
+
+#include <roce.h>
+
+#include "workload.h"
+
+#define MAX_PAIRS 1000
+
+enum mode {
+	MODE_SINGLE,
+	MODE_VS_RAW,
+	MODE_DEMO,
+	MODE_BENCH,
+	MODE_SERVER,
+	MODE_CLIENT,
+};
+
+/* Every number and switch is a word, so that one table can set them all. */
+struct options {
+	enum mode mode;
+	struct workload load;
+	uint64_t link; /* enum link_kind. */
+	uint64_t cores; /* 0 for two if there are two. */
+	uint64_t ms;
+	uint64_t pairs;
+	uint64_t timeout;
+	uint64_t json;
+	uint64_t ipv6;
+	uint64_t vlan;
+	uint64_t port;
+	struct roce_gid_attr server; /* An address that was not given is all zeros. */
+	struct roce_gid_attr address;
+	struct roce_gid_attr gateway;
+};
+
+extern const char *const link_names[];
+
+/* Exits after --help, and on bad input. */
+void options_parse(struct options *options, int argc, char **argv);
+
+bool address_is_given(const struct roce_gid_attr *address);
+
+static inline unsigned int
+options_timeout_ms(const struct options *options)
+{
+	return options->timeout * 1000;
+}
+
+#endif

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "sample.h"
+
+#include <sys/resource.h>
+
+#include <rte_random.h>
+
+#define MAX_WARM_UP_MS 50
+
+/* Of all threads. */
+static long
+involuntary_switches(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_nivcsw;
+}
+
+static void
+verified_run(struct engine *engine, uint64_t cycles, struct sample *sample)
+{
+	static struct run run;
+	long switches;
+	double ns;
+
+	memset(&run, 0, offsetof(struct run, laps));
+	run.duration = cycles;
+	engine->prepare(engine, rte_rand());
+	sample->c2c_ns[0] = partner_distance_ns();
+	switches = involuntary_switches();
+	engine->run(engine, &run);
+	sample->preempted = involuntary_switches() != switches;
+	sample->c2c_ns[1] = partner_distance_ns();
+	engine->verify(engine);
+
+	ns = cycles_to_ns(run.elapsed);
+	sample->operations = run.operations;
+	sample->lost = run.lost;
+	sample->mops = run.operations * 1e3 / ns;
+	sample->gbps = run.operations * sample->load.size * CHAR_BIT / ns;
+	sample->rtt_ns = cycles_to_ns(quantile(run.laps, run.nb_laps, 0.5));
+	sample->rtt_p99_ns = cycles_to_ns(quantile(run.laps, run.nb_laps, 0.99));
+}
+
+struct sample
+sample_take(struct rig *rig, const struct workload *load)
+{
+	struct engine *engine = rig_engine(rig, load);
+	uint64_t cycles = ms_to_cycles(rig->options->ms);
+	struct sample sample = { .load = *load };
+
+	engine->open(engine, load);
+	verified_run(engine, RTE_MIN(cycles / 4, ms_to_cycles(MAX_WARM_UP_MS)), &sample);
+	verified_run(engine, cycles, &sample);
+	engine->close(engine);
+	return sample;
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef PERF_SAMPLE_H
+#define PERF_SAMPLE_H
+
+#include "rig.h"
+
+/* The outcome of one timed and verified run. A figure that does not apply is 0. */
+struct sample {
+	struct workload load;
+	double operations;
+	uint64_t lost;
+	double mops;
+	double gbps;
+	double rtt_ns; /* The median. */
+	double rtt_p99_ns;
+	double c2c_ns[2]; /* Before and after. */
+	bool preempted;
+};
+
+/* Sets a resolved workload up, warms it up, times it, verifies it and takes it down. */
+struct sample sample_take(struct rig *rig, const struct workload *load);
+
+#endif

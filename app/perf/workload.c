@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "workload.h"
+
+#include <rte_common.h>
+
+#include <roce_common.h>
+
+#define MAX_OUTSTANDING 16384 /* Operations, over all QPs. */
+#define DEFAULT_DEPTH 256
+#define DEFAULT_OUTSTANDING_BYTES (16 << 20) /* A run ends only when these have drained. */
+#define MAX_SLOTS 512
+#define FOOTPRINT (1 << 20)
+#define MAX_FOOTPRINT (UINT64_C(1) << 32)
+#define MAX_FASTREG_SIZE (16 << 20)
+
+const char *const op_names[] = { "write",  "send",    "read", "fadd", "cswap",
+				 "window", "fastreg", "raw",  NULL };
+const char *const service_names[] = { "rc", "uc", "ud", NULL };
+const char *const guard_names[] = { "none", "t10dif", "crc32c", NULL };
+
+static uint64_t
+clamp(uint64_t value, uint64_t min, uint64_t max)
+{
+	return value < min ? min : value > max ? max : value;
+}
+
+static uint64_t
+default_size(const struct workload *load)
+{
+	if (workload_is_atomic(load))
+		return sizeof(uint64_t);
+	if (load->latency)
+		return load->guard != GUARD_NONE ? GUARDED_BLOCK : 32;
+	return load->service == SERVICE_UD ? load->mtu : 65536;
+}
+
+static uint64_t
+default_depth(const struct workload *load)
+{
+	if (load->latency)
+		return 1;
+	return clamp(DEFAULT_OUTSTANDING_BYTES / load->size / load->qps, 2,
+		     RTE_MIN((uint64_t)DEFAULT_DEPTH, MAX_OUTSTANDING / load->qps));
+}
+
+/* The command line cannot get these wrong, but a server hears from the network. */
+static bool
+in_range(const struct workload *load)
+{
+	return load->op <= OP_RAW && load->service <= SERVICE_UD && load->guard <= GUARD_CRC32C &&
+	       load->size <= ROCE_MAX_MSG_SIZE && load->depth <= MAX_DEPTH &&
+	       load->qps <= MAX_QPS && load->sges <= ROCE_MAX_SGE && load->offset <= MAX_OFFSET;
+}
+
+static const char *
+operation_problem(const struct workload *load)
+{
+	if (load->op == OP_RAW && (load->service != SERVICE_RC || load->qps > 1 || load->sges > 1))
+		return "--op raw has no QPs, so it takes no --qp, --qps or --sges";
+	if (load->service == SERVICE_UD && load->op != OP_SEND)
+		return "--qp ud carries only --op send";
+	if (load->service == SERVICE_UC && load->op != OP_SEND && load->op != OP_WRITE)
+		return "--qp uc carries only --op send and write";
+	if (load->srq && load->op != OP_SEND)
+		return "--srq needs --op send";
+	if (load->guard != GUARD_NONE && (load->op != OP_WRITE || load->service != SERVICE_RC))
+		return "--sig needs --op write and --qp rc";
+	if (load->latency && (load->depth > 1 || load->qps > 1))
+		return "--latency runs one operation at a time, so it takes no --depth or --qps";
+	return NULL;
+}
+
+static const char *
+size_problem(const struct workload *load)
+{
+	if (workload_is_atomic(load) &&
+	    (load->size != sizeof(uint64_t) || load->sges > 1 || load->offset != 0))
+		return "an atomic has --size 8, one SGE and no --offset";
+	if (load->service == SERVICE_UD && load->size > load->mtu)
+		return "--size of a UD message must not exceed the path MTU";
+	if (load->guard != GUARD_NONE && (load->size % GUARDED_BLOCK != 0 || load->size > 1 << 30))
+		return "--size with --sig must be a multiple of 512, up to 1G";
+	if (load->op == OP_FASTREG && load->size > MAX_FASTREG_SIZE)
+		return "--size with --op fastreg must not exceed 16M";
+	if (load->sges > load->size)
+		return "--sges must not exceed --size";
+	if (load->size * load->qps > MAX_FOOTPRINT)
+		return "--size times --qps must not exceed 4G";
+	if (load->depth * load->qps > MAX_OUTSTANDING)
+		return "--depth times --qps must not exceed " RTE_STR(MAX_OUTSTANDING);
+	return NULL;
+}
+
+const char *
+workload_resolve(struct workload *load, uint32_t port_mtu)
+{
+	const char *problem;
+
+	if (!in_range(load))
+		return "a parameter is out of range";
+	if (load->mtu == 0)
+		load->mtu = port_mtu;
+	if (load->mtu > port_mtu || load->mtu < 256 || !rte_is_power_of_2(load->mtu))
+		return "--mtu must be a power of two from 256 to what the port carries";
+	if (load->op == OP_RAW && load->depth != 0)
+		return "--op raw has a fixed window, so it takes no --depth";
+	if (load->size == 0)
+		load->size = default_size(load);
+	if (load->qps == 0)
+		load->qps = 1;
+	if (load->sges == 0)
+		load->sges = 1;
+	if (load->depth == 0 && load->op != OP_RAW)
+		load->depth = default_depth(load);
+	problem = operation_problem(load);
+	return problem != NULL ? problem : size_problem(load);
+}
+
+struct plan
+workload_plan(const struct workload *load)
+{
+	bool reliable = load->service == SERVICE_RC;
+	struct plan plan = {
+		.burst = rte_align32prevpow2(clamp(load->depth / 2, 1, MAX_BURST)),
+		.send_depth = load->depth,
+		.recv_depth = RTE_MAX(2 * load->depth, reliable ? 64U : 512U),
+		.stride = load->size,
+		.packets = (load->size + load->mtu - 1) / load->mtu,
+		.replied = load->op == OP_WINDOW ||
+			   (load->latency && (load->op == OP_SEND || !reliable)),
+		.pulled = load->op == OP_READ || workload_cycles_keys(load),
+	};
+
+	plan.signal_every = plan.burst;
+	if (plan.replied) {
+		/* Replies set the pace, and completions only have to free the send queue. */
+		plan.signal_every = MAX_BURST;
+		plan.send_depth += 2 * MAX_BURST;
+	}
+	if (load->service == SERVICE_UD)
+		plan.stride = RTE_ALIGN_CEIL(load->size + ROCE_GRH_SIZE, RTE_CACHE_LINE_SIZE);
+	plan.slots = rte_align32prevpow2(clamp(
+		RTE_MIN(FOOTPRINT / load->size, (uint64_t)MAX_SLOTS) / load->qps, 1, MAX_SLOTS));
+	plan.prebuilt = RTE_MAX(plan.slots, (uint32_t)MAX_BURST);
+	if (workload_cycles_keys(load))
+		plan.prebuilt = RTE_MAX(plan.prebuilt, rte_align32pow2(load->depth));
+	return plan;
+}
