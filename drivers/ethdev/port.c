@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The link calls of a started port. */
-#include "port.h"
+#include <unistd.h>
+
+#include <rte_alarm.h>
+
 #include "common/alloc.h"
 #include "pool.h"
+#include "port.h"
 
 static inline struct roce_port *
 port_of(struct roce_link *link)
@@ -116,15 +120,36 @@ roce_port_remove(uint16_t port_id)
 }
 
 static void
+stop_now(void *argument)
+{
+	struct roce_port *port = argument;
+
+	if (rte_eth_dev_stop(port->id) != 0)
+		ROCE_LOG(WARNING, "port %u did not stop", port->id);
+	sem_post(&port->stopped);
+}
+
+static void
+stop(struct roce_port *port)
+{
+	sem_init(&port->stopped, 0, 0);
+	/* An alarm runs on the interrupt thread, so it cannot overlap a teardown there. */
+	if (!port->traits.stops_itself || rte_eal_alarm_set(1, stop_now, port) != 0)
+		stop_now(port);
+	TEMP_FAILURE_RETRY(sem_wait(&port->stopped));
+	sem_destroy(&port->stopped);
+	/* Left in place, it would open again and pass no frame. */
+	if (port->traits.single_use)
+		roce_port_remove(port->id);
+}
+
+static void
 port_close(struct roce_link *link)
 {
 	struct roce_port *port = port_of(link);
 
-	if (port->started && rte_eth_dev_stop(port->id) != 0)
-		ROCE_LOG(WARNING, "port %u did not stop", port->id);
-	/* Left in place, it would open again and pass no frame. */
-	if (port->started && port->traits.single_use)
-		roce_port_remove(port->id);
+	if (port->started)
+		stop(port);
 	roce_kernel_iface_close(&port->traits.iface);
 	roce_pool_release(port->own_pool);
 	if (port->closed != NULL)

@@ -72,6 +72,7 @@ read_memif(const struct rte_kvargs *arguments, struct roce_port_traits *traits)
 		  "bsize=%u; give both ends bsize=4224 for path MTU 4096", bsize);
 	if (rte_kvargs_count(arguments, "bsize") != 0)
 		traits->default_mtu = traits->max_mtu;
+	traits->stops_itself = true;
 	return 0;
 }
 

@@ -5,6 +5,7 @@ support_sources = files(
         'eal.c',
         'packet.c',
         'pair.c',
+        'vdev.c',
         'vnet.c',
         'vnet_link.c',
 )

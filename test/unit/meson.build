@@ -2,7 +2,10 @@
 
 # NAME stands for test_NAME.c. Sorted, one to a line, so that additions merge.
 unit_tests = [
+        'capture',
+        'ethdev',
         'link',
+        'ports',
 ]
 
 foreach name : unit_tests

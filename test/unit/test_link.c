@@ -1,14 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <rte_cycles.h>
 
 #include <roce_link.h>
 
+#include "support/check.h"
 #include "support/eal.h"
 
 static uint64_t
@@ -17,8 +12,7 @@ divided_tsc(void)
 	return (uint64_t)((__uint128_t)rte_rdtsc() * NS_PER_S / rte_get_tsc_hz());
 }
 
-static void
-clock_agrees_with_a_division(void **state __rte_unused)
+TEST(clock_agrees_with_a_division)
 {
 	uint64_t before = divided_tsc();
 	uint64_t now = roce_link_tsc_now(NULL);
@@ -28,8 +22,7 @@ clock_agrees_with_a_division(void **state __rte_unused)
 	assert_in_range(now, before - (before >> 28) - 1, after);
 }
 
-static void
-random_fills_exactly_the_buffer(void **state __rte_unused)
+TEST(random_fills_exactly_the_buffer)
 {
 	static uint64_t words[1024];
 
@@ -47,8 +40,7 @@ note_close(struct roce_link *link)
 	link->nb_queues++;
 }
 
-static void
-close_is_optional(void **state __rte_unused)
+TEST(close_is_optional)
 {
 	struct roce_link_ops ops = { 0 };
 	struct roce_link link = { .ops = &ops };
