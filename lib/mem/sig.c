@@ -136,17 +136,20 @@ static void
 receive_signature(struct roce_sig *sig, const struct slice *slice, const uint8_t *from)
 {
 	const struct roce_sig_format *format = &sig->format;
-	bool whole = slice->sig_length == roce_sig_size(format->wire.type);
-	rte_be64_t at_once = 0, stored;
-	rte_be64_t *received = whole ? &at_once : &sig->arriving[slice->block];
+	uint64_t received = 0, offset;
 	struct roce_layout *layout;
-	uint64_t offset;
+	rte_be64_t stored;
 
-	memcpy((uint8_t *)received + slice->sig_offset, from, slice->sig_length);
+	if (slice->sig_length != 0) {
+		rte_be64_t *arriving = &sig->arriving[slice->block];
+
+		memcpy((uint8_t *)arriving + slice->sig_offset, from, slice->sig_length);
+		received = rte_be_to_cpu_64(*arriving);
+	}
 	if (!slice->ends_block)
 		return;
-	check(sig, &format->wire, slice->block, rte_be_to_cpu_64(*received));
-	stored = sign(sig, &format->memory, slice->block, rte_be_to_cpu_64(*received));
+	check(sig, &format->wire, slice->block, received);
+	stored = sign(sig, &format->memory, slice->block, received);
 	layout = stored_signature(sig, slice->block, &offset);
 	roce_pieces_write(layout, offset, (uint8_t *)&stored, roce_sig_size(format->memory.type));
 }

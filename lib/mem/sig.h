@@ -33,7 +33,7 @@ struct roce_sig {
 	struct roce_sig_format format;
 	struct roce_pieces data;
 	struct roce_pieces meta; /* empty if memory's signatures lie between the blocks */
-	rte_be64_t *arriving; /* for each block, a signature that the end of a packet has cut */
+	rte_be64_t *arriving; /* each block's wire signature, which may come in parts */
 	rte_spinlock_t status_lock;
 	struct roce_sig_status status;
 };

@@ -6,6 +6,7 @@ unit_tests = [
         'ethdev',
         'link',
         'ports',
+        'sig_layout',
 ]
 
 foreach name : unit_tests
