@@ -11,6 +11,9 @@ add_project_arguments('-D_GNU_SOURCE', '-DROCE_VERSION="@0@"'.format(meson.proje
         '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wundef', '-Wvla',
         language: 'c')
 
+# PREFETCHW, which CPUs that lack it ignore.
+add_project_arguments(cc.get_supported_arguments('-mprfchw'), language: 'c')
+
 dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
 isal = dependency('libisal')
 pcap = dependency('libpcap').partial_dependency(link_args: true)

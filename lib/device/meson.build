@@ -3,4 +3,6 @@
 roce_sources += files(
         'address.c',
         'link.c',
+        'poll.c',
+        'receive.c',
 )

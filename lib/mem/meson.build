@@ -6,6 +6,7 @@ roce_sources += files(
         'null.c',
         'pieces.c',
         'probe.c',
+        'sgl.c',
         'sig.c',
         'sig_conf.c',
         'sig_field.c',

@@ -1,1 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
+
+roce_sources += files(
+        'complete.c',
+        'wqe.c',
+)

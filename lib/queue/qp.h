@@ -38,7 +38,7 @@ struct roce_requester {
 	bool recovering; /* this loss has had its retry */
 	bool rnr_waiting;
 	bool draining;
-	bool awaits_neighbour;
+	uint8_t neighbour_waits;
 	uint64_t ack_deadline; /* moves without touching the timer, which checks it */
 	uint64_t not_before; /* the gate for RNR waits and pacing */
 };
@@ -64,9 +64,7 @@ struct roce_responder {
 	uint8_t owed_syndrome; /* the ACK or NAK to send, or 0 */
 	bool nak_sent; /* silent until the expected PSN comes */
 	uint32_t offset; /* bytes of the current message so far */
-	uint32_t write_rkey;
-	uint32_t write_length;
-	uint64_t write_address;
+	struct ibv_sge write_target; /* the current WRITE's RETH */
 	bool holds_recv; /* `held_recv` has been taken from the queue */
 	bool established;
 	/* Indices into `answers`, in order: the oldest owed, the oldest never finished, the next.
@@ -76,7 +74,7 @@ struct roce_responder {
 	uint32_t answer_head;
 	uint32_t nb_answers; /* how many of the entries before `answer_head` are valid */
 	uint8_t fatal_syndrome; /* a NAK that stops the QP once earlier answers have left */
-	uint8_t fatal_status; /* enum ibv_wc_status for a receive in use */
+	uint8_t fatal_status; /* enum ibv_wc_status, if the fault is the next receive's */
 };
 
 /* The attributes that the data path reads. Queries find the rest in struct roce_qp_cold. */

@@ -30,14 +30,24 @@ struct roce_gsi {
 	struct roce_qp *fallback;
 };
 
-/* Frames on their way out. */
-struct roce_outbox {
-	uint16_t nb_frames;
-	uint16_t nb_spares;
-	uint32_t mbuf_room; /* of the link's pool, after the headroom */
-	uint64_t stuck_since; /* when the link began to take nothing, or ROCE_NEVER */
+/* Frames that wait for the link, or for another worker's hand-off ring. */
+struct roce_lane {
+	uint32_t count;
+	uint32_t bytes;
+	uint64_t stuck_since; /* when it began to take nothing, or ROCE_NEVER */
 	struct rte_mbuf *frames[2 * ROCE_BURST];
-	struct rte_mbuf *spares[3 * ROCE_BURST]; /* raw mbufs, taken from the end */
+};
+
+struct roce_outbox {
+	int room; /* frames that this burst may still have; ACKs may overdraw it */
+	uint32_t nb_spares;
+	uint32_t reserve; /* spares kept in hand, so that they can be prefetched */
+	uint32_t refill; /* spares fetched at a time */
+	uint32_t frame_room; /* the longest frame that is built straight into an mbuf */
+	uint32_t data_offset; /* from an mbuf of the link's pool to its data, for prefetching */
+	struct roce_lane link;
+	struct roce_lane loopback;
+	struct rte_mbuf *spares[2 * ROCE_BURST]; /* raw mbufs, taken from the end */
 };
 
 struct roce_worker {

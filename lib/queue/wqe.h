@@ -9,6 +9,17 @@
 /* In a send WQE's flags, above enum ibv_send_flags: a local operation that has run. */
 #define ROCE_WQE_EXECUTED 0x80
 
+/* What each enum roce_wr_opcode means. */
+struct roce_wr_kind {
+	uint8_t operation[4]; /* enum roce_operation, by a packet's ROCE_F_FIRST and ROCE_F_LAST */
+	uint8_t wire; /* ROCE_F_SEND, _WRITE, _READ or _ATOMIC; 0 for a local operation */
+	uint8_t wc_opcode;
+	uint8_t qp_types; /* bit n: enum roce_qp_type n may post it */
+	uint8_t flags; /* the enum ibv_send_flags that it heeds */
+};
+
+extern const struct roce_wr_kind roce_wr_kinds[256];
+
 struct roce_send_wqe {
 	uint64_t wr_id;
 	/* PSNs run in 32 bits and are cut to 24 on the wire. A local operation takes none. */
@@ -17,7 +28,6 @@ struct roce_send_wqe {
 	uint32_t length;
 	uint8_t opcode; /* enum roce_wr_opcode */
 	uint8_t flags;
-	uint8_t num_sge;
 	uint8_t status; /* enum ibv_wc_status: a fault found at posting */
 	union {
 		struct {

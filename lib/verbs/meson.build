@@ -6,4 +6,5 @@ roce_sources += files(
         'mr_map.c',
         'mw.c',
         'pd.c',
+        'post.c',
 )

@@ -1,0 +1,307 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Admission: which frames reach which QP. */
+
+#include "device/receive.h"
+#include "transport/outbox.h"
+#include "transport/transport.h"
+#include "wire/parse.h"
+
+#define PKEY_MEMBERSHIP 0x8000
+#define MAD_CLASS_OFFSET 1
+#define ADMITTED ROCE_NB_COUNTERS
+
+static const enum roce_counter drop_for_verdict[] = {
+	[ROCE_FRAME_TRUNCATED] = ROCE_CNT_RX_DROP_TRUNCATED,
+	[ROCE_FRAME_MALFORMED] = ROCE_CNT_RX_DROP_MALFORMED,
+	[ROCE_FRAME_OPCODE] = ROCE_CNT_RX_DROP_OPCODE,
+};
+
+static bool
+is_for_device(const struct roce_worker *worker, const struct roce_packet *packet)
+{
+	union ibv_gid gid = roce_packet_dest_gid(packet);
+
+	return roce_net_find_gid(worker->dev->net, &gid, roce_packet_vlan_id(packet),
+				 packet->net_type == ROCE_NET_V1 ? ROCE_GID_V1 : ROCE_GID_V2) >= 0;
+}
+
+static __rte_always_inline bool
+is_receiving(const struct roce_qp *qp)
+{
+	return qp->state >= IBV_QPS_RTR && qp->state <= IBV_QPS_SQE;
+}
+
+static __rte_always_inline bool
+is_on_path(const struct roce_path *path, const struct roce_packet *packet)
+{
+	if (packet->net_type != path->template.net_type ||
+	    roce_packet_vlan_id(packet) != path->vlan_id)
+		return false;
+	if (packet->net_type == ROCE_NET_IPV4)
+		return memcmp(packet->net + offsetof(struct rte_ipv4_hdr, src_addr),
+			      path->reply_addresses, 2 * sizeof(rte_be32_t)) == 0;
+	return memcmp(packet->net + offsetof(struct rte_ipv6_hdr, src_addr), path->reply_addresses,
+		      2 * sizeof(union ibv_gid)) == 0;
+}
+
+static __rte_always_inline enum roce_counter
+deliver_connected(struct roce_qp *qp, const struct roce_packet *packet)
+{
+	if (unlikely(!is_on_path(&qp->path, packet)))
+		return ROCE_CNT_RX_DROP_WRONG_PEER;
+	if (unlikely((packet->bth->opcode & ROCE_TRANSPORT_MASK) != qp->transport))
+		return packet->flags & ROCE_F_CNP ? ROCE_CNT_RX_CNP : ROCE_CNT_RX_DROP_OPCODE;
+	if (unlikely(qp->state == IBV_QPS_RTR)) {
+		if (packet->flags & ROCE_F_RESPONSE)
+			return ROCE_CNT_RX_DROP_QP_STATE;
+		if (!qp->responder.established)
+			roce_qp_raise(qp, IBV_EVENT_COMM_EST);
+		qp->responder.established = true;
+	}
+	if (packet->flags & ROCE_F_REQUEST)
+		roce_responder_receive(qp, packet);
+	else
+		roce_completer_receive(qp, packet);
+	return ADMITTED;
+}
+
+static __rte_always_inline enum roce_counter
+deliver_to(struct roce_qp *qp, const struct roce_packet *packet)
+{
+	if (unlikely(!is_receiving(qp)))
+		return ROCE_CNT_RX_DROP_QP_STATE;
+	if (qp->transport != ROCE_UD)
+		return deliver_connected(qp, packet);
+	if (unlikely((packet->flags & ROCE_F_DETH) == 0))
+		return ROCE_CNT_RX_DROP_OPCODE;
+	if (unlikely(!is_for_device(qp->worker, packet)))
+		return ROCE_CNT_RX_DROP_NOT_OURS;
+	roce_datagram_receive(qp, packet);
+	return ADMITTED;
+}
+
+/* Returns whether any other worker has groups. */
+static bool
+share_with_workers(struct roce_worker *worker, struct rte_mbuf *frame)
+{
+	bool shared = false;
+
+	for (uint16_t i = 1; i < worker->dev->nb_workers; i++) {
+		struct roce_worker *other = worker->dev->workers[i];
+
+		if (!atomic_load_explicit(&other->has_groups, memory_order_relaxed))
+			continue;
+		shared = true;
+		rte_pktmbuf_refcnt_update(frame, 1);
+		if (rte_ring_mp_enqueue(other->handoff, frame) == 0) {
+			roce_worker_count(worker, ROCE_CNT_RX_HANDED_OFF);
+		} else {
+			rte_pktmbuf_refcnt_update(frame, -1);
+			roce_worker_count(worker, ROCE_CNT_RX_DROP_HANDOFF_FULL);
+		}
+	}
+	return shared;
+}
+
+static enum roce_counter
+deliver_multicast(struct roce_worker *worker, const struct roce_packet *packet,
+		  struct rte_mbuf *frame)
+{
+	union ibv_gid gid = roce_packet_dest_gid(packet);
+	const struct roce_group *group;
+	bool shared;
+
+	if ((packet->flags & ROCE_F_DETH) == 0)
+		return ROCE_CNT_RX_DROP_OPCODE;
+	if (roce_net_find_gid_like(worker->dev->net, &gid, roce_packet_vlan_id(packet),
+				   packet->net_type == ROCE_NET_V1 ? ROCE_GID_V1 : ROCE_GID_V2) < 0)
+		return ROCE_CNT_RX_DROP_NOT_OURS;
+	shared = worker->index == 0 && share_with_workers(worker, frame);
+	LIST_FOREACH(group, &worker->groups, link)
+		if (roce_gid_equal(&group->gid, &gid))
+			break;
+	if (group == NULL)
+		return shared ? ADMITTED : ROCE_CNT_RX_DROP_NO_QP;
+	for (uint32_t i = 0; i < group->nb_qps; i++) {
+		roce_worker_finish_copy(worker);
+		if (is_receiving(group->qps[i]))
+			roce_datagram_receive(group->qps[i], packet);
+		else
+			roce_worker_count(worker, ROCE_CNT_RX_DROP_QP_STATE);
+	}
+	return ADMITTED;
+}
+
+static struct roce_qp *
+find_gsi_qp(const struct roce_gsi *gsi, const struct roce_packet *packet)
+{
+	struct roce_qp *qp = NULL;
+
+	if (packet->length > MAD_CLASS_OFFSET)
+		qp = gsi->by_class[packet->payload[MAD_CLASS_OFFSET]];
+	if (qp == NULL)
+		qp = gsi->by_class[0];
+	return qp != NULL ? qp : gsi->fallback;
+}
+
+/* For a QP number that is not in the table. */
+static __rte_noinline enum roce_counter
+deliver_special(struct roce_worker *worker, const struct roce_packet *packet,
+		struct rte_mbuf *frame)
+{
+	uint32_t qp_num = roce_packet_dest_qp(packet);
+	struct roce_qp *qp = qp_num == ROCE_GSI_QPN ? find_gsi_qp(&worker->gsi, packet) : NULL;
+
+	if (qp_num == ROCE_MULTICAST_QPN)
+		return deliver_multicast(worker, packet, frame);
+	if (qp != NULL)
+		return deliver_to(qp, packet);
+	return is_for_device(worker, packet) ? ROCE_CNT_RX_DROP_NO_QP : ROCE_CNT_RX_DROP_NOT_OURS;
+}
+
+static __rte_always_inline enum roce_counter
+deliver(struct roce_worker *worker, const struct roce_packet *packet, struct rte_mbuf *frame)
+{
+	uint32_t qp_num = roce_packet_dest_qp(packet);
+	struct roce_qp *qp = worker->qps[qp_num >> worker->worker_bits & worker->qp_mask];
+
+	if (unlikely(!worker->kernel.check(packet, &worker->copy)))
+		return ROCE_CNT_RX_DROP_ICRC;
+	/* We are a full member, so the sender need not be. */
+	if (unlikely((packet->bth->pkey | RTE_BE16(PKEY_MEMBERSHIP)) !=
+		     RTE_BE16(ROCE_DEFAULT_PKEY)))
+		return ROCE_CNT_RX_DROP_PKEY;
+	if (unlikely(qp == NULL || qp->qp_num != qp_num))
+		return deliver_special(worker, packet, frame);
+	return deliver_to(qp, packet);
+}
+
+static __rte_noinline void
+deliver_to_net(struct roce_worker *worker, const struct rte_mbuf *frame)
+{
+	roce_worker_lock(worker);
+	roce_net_input(worker->dev->net, frame, worker->now);
+	roce_worker_unlock(worker);
+}
+
+/* What does not fit is longer than any RoCE packet, and so is Ethernet trailer or not RoCE. */
+static __rte_noinline const uint8_t *
+join_segments(struct roce_worker *worker, const struct rte_mbuf *frame, uint32_t *length)
+{
+	roce_worker_finish_copy(worker);
+	*length = RTE_MIN(frame->pkt_len, (uint32_t)sizeof(worker->rx_scratch));
+	return rte_pktmbuf_read(frame, 0, *length, worker->rx_scratch);
+}
+
+/* Returns false if the frame is another worker's, and then addresses it to that one. */
+static __rte_always_inline bool
+receive_frame(struct roce_worker *worker, struct rte_mbuf *frame, bool may_hand_off)
+{
+	const uint8_t *bytes = rte_pktmbuf_mtod(frame, const uint8_t *);
+	uint32_t length = frame->data_len;
+	struct roce_packet packet;
+	enum roce_verdict verdict;
+	enum roce_counter drop;
+
+	if (unlikely(frame->nb_segs != 1)) {
+		uint32_t joined;
+
+		bytes = join_segments(worker, frame, &joined);
+		length = joined;
+	}
+	verdict = likely(bytes != NULL) ? roce_parse(bytes, length, &packet) : ROCE_FRAME_TRUNCATED;
+	if (may_hand_off && verdict <= ROCE_FRAME_OTHER) {
+		uint32_t owner = verdict == ROCE_FRAME_OK
+					 ? roce_qp_owner(worker, roce_packet_dest_qp(&packet))
+					 : 0;
+
+		if (owner != worker->index) {
+			roce_handoff_address(worker->dev, frame, owner);
+			return false;
+		}
+	}
+	if (unlikely(verdict == ROCE_FRAME_OTHER)) {
+		deliver_to_net(worker, frame);
+		return true;
+	}
+	if (unlikely(verdict != ROCE_FRAME_OK)) {
+		roce_worker_count(worker, drop_for_verdict[verdict]);
+		return true;
+	}
+	if (unlikely(frame->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED))
+		packet.vlan = ROCE_TAGGED | frame->vlan_tci;
+	drop = deliver(worker, &packet, frame);
+	if (unlikely(drop != ADMITTED))
+		roce_worker_count(worker, drop);
+	return true;
+}
+
+static __rte_noinline void
+hand_off(struct roce_worker *worker, struct rte_mbuf **frames, uint32_t count)
+{
+	for (uint32_t done = 0; done < count;) {
+		uint32_t sent = roce_handoff_send(worker->dev, &frames[done], count - done);
+
+		roce_count_add(&worker->counters, ROCE_CNT_RX_HANDED_OFF, sent);
+		done += sent;
+		if (done < count) {
+			roce_worker_count(worker, ROCE_CNT_RX_DROP_HANDOFF_FULL);
+			rte_pktmbuf_free(frames[done++]);
+		}
+	}
+}
+
+/* Guessing where the data lies saves waiting for the mbuf to say so. */
+static __rte_always_inline void
+prefetch_headers(const struct roce_worker *worker, struct rte_mbuf *const *frames, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++) {
+		const char *data = (const char *)frames[i] + worker->outbox.data_offset;
+
+		rte_prefetch0(frames[i]);
+		rte_prefetch0(data);
+		rte_prefetch0(data + RTE_CACHE_LINE_SIZE);
+	}
+}
+
+static __rte_always_inline void
+prefetch_payload(const struct rte_mbuf *frame)
+{
+	const char *data = rte_pktmbuf_mtod(frame, const char *);
+
+	if (frame->data_len >= ROCE_LARGE_PAYLOAD)
+		for (uint32_t at = 0; at < frame->data_len + RTE_CACHE_LINE_SIZE - 1u;
+		     at += RTE_CACHE_LINE_SIZE)
+			rte_prefetch0(data + at);
+}
+
+void
+roce_receive_burst(struct roce_worker *worker, struct rte_mbuf **frames, uint32_t count,
+		   bool from_link)
+{
+	bool may_hand_off = from_link && worker->worker_bits != 0;
+	struct rte_mbuf *others[ROCE_BURST];
+	uint32_t nb_own = 0, nb_others = 0;
+	uint64_t bytes = 0;
+
+	prefetch_headers(worker, frames, count);
+	for (uint32_t i = 0; i < count; i++) {
+		struct rte_mbuf *frame = frames[i];
+
+		if (i + 1 < count)
+			prefetch_payload(frames[i + 1]);
+		bytes += frame->pkt_len;
+		if (likely(receive_frame(worker, frame, may_hand_off)))
+			frames[nb_own++] = frame;
+		else
+			others[nb_others++] = frame;
+	}
+	roce_worker_finish_copy(worker);
+	rte_pktmbuf_free_bulk(frames, nb_own);
+	if (unlikely(nb_others != 0))
+		hand_off(worker, others, nb_others);
+	if (from_link) {
+		roce_count_add(&worker->counters, ROCE_CNT_RX_FRAMES, count);
+		roce_count_add(&worker->counters, ROCE_CNT_RX_BYTES, bytes);
+	}
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "queue/complete.h"
+
+static void
+complete_with_error(struct roce_qp *qp, struct roce_cq *cq, uint64_t wr_id,
+		    enum ibv_wc_status status)
+{
+	struct roce_wc *entry = roce_cq_push(cq, qp, true);
+
+	if (entry != NULL)
+		entry->wc =
+			(struct ibv_wc){ .wr_id = wr_id, .status = status, .qp_num = qp->qp_num };
+}
+
+void
+roce_srq_limit_reached(struct roce_srq *srq)
+{
+	srq->rq.limit = 0;
+	roce_event_raise(srq->object.ctx, &srq->events, IBV_EVENT_SRQ_LIMIT_REACHED);
+}
+
+void
+roce_recv_hold(struct roce_qp *qp, const struct roce_recv_wqe *wqe)
+{
+	memcpy(qp->held_recv, wqe, roce_recv_wqe_size(wqe->num_sge));
+	roce_recv_take(qp);
+	qp->responder.holds_recv = true;
+}
+
+void
+roce_fail_send(struct roce_qp *qp, enum ibv_wc_status status)
+{
+	const struct roce_send_wqe *wqe = roce_ring_at(&qp->sq, qp->sq.tail++);
+
+	complete_with_error(qp, qp->send_cq, wqe->wr_id, status);
+}
+
+void
+roce_fail_recv(struct roce_qp *qp, enum ibv_wc_status status)
+{
+	const struct roce_recv_wqe *wqe = roce_recv_peek(qp);
+
+	if (wqe == NULL)
+		return;
+	complete_with_error(qp, qp->recv_cq, wqe->wr_id, status);
+	roce_recv_take(qp);
+}
+
+void
+roce_flush_sends(struct roce_qp *qp)
+{
+	struct roce_requester *requester = &qp->requester;
+
+	while (roce_ring_used(&qp->sq) != 0)
+		roce_fail_send(qp, IBV_WC_WR_FLUSH_ERR);
+	/* After SQE the QP goes on from the PSN that it had reached. */
+	requester->next_wqe = qp->sq.head;
+	requester->unacked_psn = requester->highest_psn;
+	requester->next_psn = requester->highest_psn;
+	requester->posted_psn = requester->highest_psn;
+}
+
+void
+roce_flush_recvs(struct roce_qp *qp)
+{
+	while (qp->responder.holds_recv || roce_ring_used(&qp->own_rq.ring) != 0)
+		roce_fail_recv(qp, IBV_WC_WR_FLUSH_ERR);
+}

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Sends what an RC responder owes: READ responses, atomic results, ACKs and NAKs, in PSN order. */
+
+#include "transport/payload.h"
+#include "transport/transport.h"
+
+static const uint8_t read_response[4] = {
+	[0] = ROCE_OP_READ_RESPONSE_MIDDLE,
+	[ROCE_F_FIRST] = ROCE_OP_READ_RESPONSE_FIRST,
+	[ROCE_F_LAST] = ROCE_OP_READ_RESPONSE_LAST,
+	[ROCE_F_FIRST | ROCE_F_LAST] = ROCE_OP_READ_RESPONSE_ONLY,
+};
+
+static bool
+send_aeth(struct roce_qp *qp, uint64_t mac, uint32_t psn, uint8_t syndrome)
+{
+	struct roce_head head = { .dest_mac = mac };
+
+	roce_head_set_bth(&head, ROCE_OP_ACK, false, qp->params.dest_qp_num, psn & ROCE_24_BITS);
+	roce_head_set_aeth(&head, syndrome, qp->responder.msn, 0);
+	if (!roce_outbox_send(qp->worker, &qp->path, &head, qp->worker->tx_scratch, 0))
+		return false;
+	if (likely(syndrome == ROCE_SYNDROME_ACK))
+		return true;
+	if (syndrome < ROCE_SYNDROME_SEQUENCE)
+		roce_worker_count(qp->worker, ROCE_CNT_TX_RNR_NAK);
+	else if (syndrome == ROCE_SYNDROME_SEQUENCE)
+		roce_worker_count(qp->worker, ROCE_CNT_TX_SEQ_NAK);
+	else
+		roce_worker_count(qp->worker, ROCE_CNT_TX_ERROR_NAK);
+	return true;
+}
+
+/*
+ * The key has been taken away since the READ was accepted. If the READ was answered before, this
+ * may be a late duplicate, which must not stop the QP: a peer that does not need the NAK ignores
+ * it.
+ */
+static __rte_noinline bool
+refuse_read(struct roce_qp *qp, struct roce_answer *answer, uint64_t mac)
+{
+	struct roce_responder *responder = &qp->responder;
+
+	if (!send_aeth(qp, mac, answer->next_psn, ROCE_SYNDROME_ACCESS))
+		return true;
+	if (responder->answer_owed == responder->answer_new) {
+		responder->fatal_syndrome = ROCE_SYNDROME_ACCESS;
+		responder->fatal_status = IBV_WC_SUCCESS;
+		roce_responder_stop(qp);
+		return false;
+	}
+	answer->next_psn = answer->end_psn;
+	return true;
+}
+
+bool
+roce_answers_send(struct roce_qp *qp, uint64_t mac, int budget)
+{
+	struct roce_responder *responder = &qp->responder;
+	struct roce_worker *worker = qp->worker;
+	struct roce_head head = { .dest_mac = mac };
+
+	for (; responder->answer_owed != responder->answer_head; responder->answer_owed++) {
+		struct roce_answer *answer = roce_answer_at(qp, responder->answer_owed);
+		const struct ibv_sge source = { answer->address_or_result, answer->length,
+						answer->rkey };
+
+		for (; answer->next_psn != answer->end_psn; answer->next_psn++) {
+			uint32_t psn = answer->next_psn;
+			uint32_t offset = (psn - answer->first_psn) << qp->params.mtu_shift;
+			bool first = psn == answer->first_psn, last = psn + 1 == answer->end_psn;
+			uint32_t length = last ? source.length - offset : roce_qp_mtu(qp);
+			uint8_t opcode = read_response[first * ROCE_F_FIRST | last * ROCE_F_LAST];
+			const uint8_t *payload = worker->tx_scratch;
+
+			if (budget-- == 0)
+				return true;
+			if (length != 0)
+				payload = roce_payload_fetch(
+					qp, (struct roce_sgl_range){ &source, offset, length,
+								     IBV_ACCESS_REMOTE_READ });
+			if (unlikely(payload == NULL))
+				return refuse_read(qp, answer, mac);
+			roce_head_set_bth(&head, answer->atomic ? ROCE_OP_ATOMIC_ACK : opcode,
+					  false, qp->params.dest_qp_num, psn & ROCE_24_BITS);
+			roce_head_set_aeth(&head, ROCE_SYNDROME_ACK, answer->msn,
+					   answer->address_or_result);
+			if (!roce_outbox_send(worker, &qp->path, &head, payload, length))
+				return true;
+		}
+		if (responder->answer_new == responder->answer_owed)
+			responder->answer_new++;
+	}
+	return false;
+}
+
+bool
+roce_ack_send(struct roce_qp *qp, uint64_t mac)
+{
+	struct roce_responder *responder = &qp->responder;
+	uint8_t syndrome = responder->owed_syndrome;
+
+	/* An ACK with the PSN of a READ or an atomic would make Soft-RoCE complete it with no data.
+	 */
+	if (!send_aeth(qp, mac,
+		       syndrome == ROCE_SYNDROME_ACK ? responder->ackable_psn
+						     : responder->expected_psn,
+		       syndrome))
+		return true;
+	responder->owed_syndrome = 0;
+	if (unlikely(responder->fatal_syndrome != 0))
+		roce_responder_stop(qp);
+	return false;
+}

@@ -1,0 +1,316 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The half of an RC requester that takes responses: completion, going back, and giving up. */
+
+#include "queue/complete.h"
+#include "transport/payload.h"
+#include "transport/transport.h"
+
+#define ACK_TIMEOUT_UNIT_NS UINT64_C(4096)
+#define ENDLESS_RNR_RETRIES 7
+#define RNR_CODE_MASK 0x1f
+
+/* 10 us, then 20, 30, 40, 60, 80, 120 and so on. Code 0 stands for 32. */
+static uint64_t
+rnr_delay_ns(unsigned int code)
+{
+	if (code == 0)
+		code = 32;
+	if (code == 1)
+		return 10000;
+	return (code % 2 == 0 ? UINT64_C(10000) : UINT64_C(15000)) << code / 2;
+}
+
+static void
+restart_ack_timer(struct roce_qp *qp, uint64_t from)
+{
+	uint64_t deadline = from + (ACK_TIMEOUT_UNIT_NS << qp->params.timeout);
+
+	if (qp->params.timeout == 0)
+		return;
+	qp->requester.ack_deadline = deadline;
+	if (unlikely(!roce_timer_armed(&qp->ack_timer) || qp->ack_timer.expiry > deadline))
+		roce_timer_arm(&qp->worker->wheel, &qp->ack_timer, deadline);
+}
+
+void
+roce_completer_expect(struct roce_qp *qp)
+{
+	if (qp->requester.ack_deadline == ROCE_NEVER)
+		restart_ack_timer(qp, qp->worker->now);
+}
+
+/* Sending goes on from the oldest unacknowledged PSN. */
+static void
+go_back(struct roce_qp *qp)
+{
+	qp->requester.next_wqe = qp->sq.tail;
+	qp->requester.next_psn = qp->requester.unacked_psn;
+	qp->requester.reads_in_flight = 0;
+	roce_qp_schedule(qp);
+}
+
+static void
+retry(struct roce_qp *qp)
+{
+	if (qp->requester.retries_used++ >= qp->params.retry_cnt) {
+		roce_worker_count(qp->worker, ROCE_CNT_RETRY_EXCEEDED);
+		roce_transport_fail_send(qp, IBV_WC_RETRY_EXC_ERR);
+		return;
+	}
+	go_back(qp);
+	restart_ack_timer(qp, qp->worker->now);
+}
+
+/* However many frames show a loss, it gets one retry; further ones are the timer's. */
+static void
+recover(struct roce_qp *qp)
+{
+	if (qp->requester.recovering || qp->requester.rnr_waiting)
+		return;
+	qp->requester.recovering = true;
+	retry(qp);
+}
+
+void
+roce_completer_timer(struct roce_timer *timer)
+{
+	struct roce_qp *qp = container_of(timer, struct roce_qp, ack_timer);
+	struct roce_requester *requester = &qp->requester;
+	struct roce_worker *worker = qp->worker;
+
+	if (requester->ack_deadline == ROCE_NEVER)
+		return;
+	if (requester->ack_deadline > worker->now) {
+		roce_timer_arm(&worker->wheel, timer, requester->ack_deadline);
+	} else if (requester->next_psn == requester->unacked_psn &&
+		   requester->not_before > worker->now) {
+		/* The rate limit has not let the last retry out yet. */
+		restart_ack_timer(qp, requester->not_before);
+	} else {
+		roce_worker_count(worker, ROCE_CNT_ACK_TIMEOUT);
+		roce_next_hop_doubt(worker->dev->net, &qp->path.hop);
+		requester->recovering = false;
+		retry(qp);
+	}
+}
+
+/* Everything before `psn`, which is further than before, has been dealt with. */
+static __rte_always_inline void
+progress(struct roce_qp *qp, uint32_t psn)
+{
+	struct roce_requester *requester = &qp->requester;
+
+	requester->unacked_psn = psn;
+	requester->retries_used = 0;
+	requester->rnr_retries_used = 0;
+	requester->recovering = false;
+	if (psn == requester->highest_psn || requester->rnr_waiting)
+		requester->ack_deadline = ROCE_NEVER;
+	else
+		restart_ack_timer(qp, qp->worker->now);
+	/* Responses to the first attempt can overtake a resend. */
+	if (unlikely(roce_before(requester->next_psn, psn) ||
+		     roce_before(requester->next_wqe, qp->sq.tail)))
+		go_back(qp);
+	if (roce_requester_has_work(qp))
+		roce_qp_schedule(qp);
+	if (unlikely(requester->draining))
+		roce_transport_check_drained(qp);
+}
+
+/* Completes what ends by `psn`, and returns `psn` or the start of an earlier READ or atomic. */
+static __rte_always_inline uint32_t
+retire_to(struct roce_qp *qp, uint32_t psn)
+{
+	while (roce_ring_used(&qp->sq) != 0) {
+		const struct roce_send_wqe *wqe = roce_ring_at(&qp->sq, qp->sq.tail);
+
+		if (unlikely(wqe->first_psn == wqe->end_psn)) {
+			if ((wqe->flags & ROCE_WQE_EXECUTED) == 0)
+				break;
+		} else if (roce_wr_kinds[wqe->opcode].wire & (ROCE_F_READ | ROCE_F_ATOMIC)) {
+			return wqe->first_psn;
+		} else if (roce_before(psn, wqe->end_psn)) {
+			break;
+		}
+		roce_complete_send(qp, wqe);
+	}
+	return psn;
+}
+
+/*
+ * The peer has executed everything before `psn`. Returns false if that includes a READ or an atomic
+ * whose response has not come: no ACK can stand in for one.
+ */
+static bool
+acknowledge(struct roce_qp *qp, uint32_t psn)
+{
+	uint32_t reached = retire_to(qp, psn);
+
+	if (roce_before(qp->requester.unacked_psn, reached))
+		progress(qp, reached);
+	return qp->requester.unacked_psn == psn;
+}
+
+static void
+implied_nak(struct roce_qp *qp)
+{
+	if (!qp->requester.recovering)
+		roce_worker_count(qp->worker, ROCE_CNT_IMPLIED_NAK);
+	recover(qp);
+}
+
+static void
+receive_rnr_nak(struct roce_qp *qp, unsigned int code)
+{
+	struct roce_requester *requester = &qp->requester;
+
+	roce_worker_count(qp->worker, ROCE_CNT_RX_RNR_NAK);
+	if (requester->rnr_waiting)
+		return;
+	if (qp->params.rnr_retry != ENDLESS_RNR_RETRIES &&
+	    requester->rnr_retries_used++ >= qp->params.rnr_retry) {
+		roce_worker_count(qp->worker, ROCE_CNT_RNR_RETRY_EXCEEDED);
+		roce_transport_fail_send(qp, IBV_WC_RNR_RETRY_EXC_ERR);
+		return;
+	}
+	/* The peer is alive, so losses during a long wait do not add up. */
+	requester->retries_used = 0;
+	requester->recovering = false;
+	requester->rnr_waiting = true;
+	requester->ack_deadline = ROCE_NEVER;
+	requester->not_before =
+		RTE_MAX(requester->not_before, qp->worker->now + rnr_delay_ns(code));
+	go_back(qp);
+}
+
+static enum ibv_wc_status
+nak_status(uint8_t syndrome)
+{
+	switch (syndrome) {
+	case ROCE_SYNDROME_INVALID:
+		return IBV_WC_REM_INV_REQ_ERR;
+	case ROCE_SYNDROME_ACCESS:
+		return IBV_WC_REM_ACCESS_ERR;
+	case ROCE_SYNDROME_OPERATIONAL:
+		return IBV_WC_REM_OP_ERR;
+	default:
+		return IBV_WC_BAD_RESP_ERR;
+	}
+}
+
+static __rte_noinline void
+receive_nak(struct roce_qp *qp, uint32_t psn, uint8_t syndrome)
+{
+	bool in_order = acknowledge(qp, psn);
+	const struct roce_send_wqe *oldest = roce_ring_at(&qp->sq, qp->sq.tail);
+
+	if (syndrome == ROCE_SYNDROME_SEQUENCE) {
+		roce_worker_count(qp->worker, ROCE_CNT_RX_SEQ_NAK);
+		recover(qp);
+	} else if (!in_order && !roce_before(psn, oldest->end_psn)) {
+		implied_nak(qp);
+	} else if ((syndrome & ROCE_SYNDROME_CLASS) == ROCE_SYNDROME_RNR) {
+		receive_rnr_nak(qp, syndrome & RNR_CODE_MASK);
+	} else {
+		roce_worker_count(qp->worker, ROCE_CNT_RX_ERROR_NAK);
+		roce_transport_fail_send(qp, nak_status(syndrome));
+	}
+}
+
+static __rte_always_inline enum ibv_wc_status
+take_read_response(struct roce_qp *qp, const struct roce_send_wqe *wqe,
+		   const struct roce_packet *packet, uint32_t psn)
+{
+	uint32_t offset = (psn - wqe->first_psn) << qp->params.mtu_shift;
+	const struct roce_sgl_range range = { wqe->sges, offset, packet->length,
+					      IBV_ACCESS_LOCAL_WRITE };
+	bool last = psn + 1 == roce_read_piece_end(qp, wqe, psn);
+
+	/* A READ asked again from its middle may begin with First or with Middle. */
+	if (unlikely(packet->length != RTE_MIN(roce_qp_mtu(qp), wqe->length - offset) ||
+		     last != ((packet->flags & ROCE_F_LAST) != 0)))
+		return IBV_WC_BAD_RESP_ERR;
+	if (packet->length != 0 && !roce_payload_store(qp->worker, &qp->key_user, range, packet))
+		return IBV_WC_LOC_PROT_ERR;
+	if (unlikely(wqe->opcode == ROCE_WR_READ_INV) && psn + 1 == wqe->end_psn &&
+	    !roce_transport_invalidate(qp, wqe->sges[0].lkey, false))
+		return IBV_WC_MW_BIND_ERR;
+	return IBV_WC_SUCCESS;
+}
+
+static __rte_always_inline enum ibv_wc_status
+take_atomic_ack(struct roce_qp *qp, const struct roce_send_wqe *wqe,
+		const struct roce_packet *packet)
+{
+	const struct roce_atomic_ack *ack = roce_packet_ext(packet);
+	uint64_t original = rte_be_to_cpu_64(ack->original);
+	const struct roce_sgl_range range = { wqe->sges, 0, sizeof(original),
+					      IBV_ACCESS_LOCAL_WRITE };
+	uint8_t *to = roce_sgl_direct(&qp->key_user, range);
+
+	if (likely(to != NULL))
+		memcpy(to, &original, sizeof(original));
+	else if (!roce_sgl_scatter(&qp->key_user, &range, (const uint8_t *)&original))
+		return IBV_WC_LOC_PROT_ERR;
+	return IBV_WC_SUCCESS;
+}
+
+static __rte_always_inline void
+receive_answer(struct roce_qp *qp, const struct roce_packet *packet, uint32_t psn)
+{
+	struct roce_requester *requester = &qp->requester;
+	enum ibv_wc_status status = IBV_WC_BAD_RESP_ERR;
+	const struct roce_send_wqe *wqe;
+	uint8_t asked;
+
+	if (unlikely(psn != requester->unacked_psn) && !acknowledge(qp, psn)) {
+		roce_worker_count(qp->worker, ROCE_CNT_RX_DROP_SEQUENCE);
+		implied_nak(qp);
+		return;
+	}
+	wqe = roce_ring_at(&qp->sq, qp->sq.tail);
+	asked = roce_wr_kinds[wqe->opcode].wire;
+	if (asked == ROCE_F_READ && (packet->flags & ROCE_F_READ_RESPONSE))
+		status = take_read_response(qp, wqe, packet, psn);
+	else if (asked == ROCE_F_ATOMIC && (packet->flags & ROCE_F_ATOMIC_ACK))
+		status = take_atomic_ack(qp, wqe, packet);
+	if (unlikely(status != IBV_WC_SUCCESS)) {
+		roce_transport_fail_send(qp, status);
+		return;
+	}
+
+	psn++;
+	/* After going back, the request has only been counted if it has been sent again. */
+	if ((packet->flags & (ROCE_F_LAST | ROCE_F_ATOMIC_ACK)) &&
+	    !roce_before(requester->next_psn, psn))
+		requester->reads_in_flight--;
+	if (psn == wqe->end_psn) {
+		roce_complete_send(qp, wqe);
+		retire_to(qp, psn);
+	}
+	progress(qp, psn);
+}
+
+void
+roce_completer_receive(struct roce_qp *qp, const struct roce_packet *packet)
+{
+	struct roce_requester *requester = &qp->requester;
+	uint32_t ahead = roce_packet_ahead(packet, requester->unacked_psn);
+	uint32_t psn = requester->unacked_psn + ahead;
+	uint8_t syndrome;
+
+	if (unlikely(ahead >= requester->highest_psn - requester->unacked_psn)) {
+		roce_worker_count(qp->worker, ROCE_CNT_RX_DROP_STALE);
+		return;
+	}
+	if ((packet->flags & ROCE_F_ACK) == 0) {
+		receive_answer(qp, packet, psn);
+		return;
+	}
+	syndrome = *(const uint8_t *)roce_packet_ext(packet);
+	if (unlikely(syndrome & ROCE_SYNDROME_CLASS))
+		receive_nak(qp, psn, syndrome);
+	else if (unlikely(!acknowledge(qp, psn + 1)))
+		implied_nak(qp);
+}

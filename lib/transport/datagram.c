@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* UD and GSI: one packet a message, each with its own address. */
+
+#include "queue/complete.h"
+#include "transport/control.h"
+#include "transport/payload.h"
+#include "transport/transport.h"
+
+#define USE_OWN_QKEY 0x80000000u
+#define VLAN_PRIORITY_SHIFT 13
+
+static __rte_always_inline void
+set_headers(struct roce_head *head, const struct roce_qp *qp, const struct roce_send_wqe *wqe)
+{
+	uint8_t operation = roce_wr_kinds[wqe->opcode].operation[ROCE_F_FIRST | ROCE_F_LAST];
+	uint32_t qkey = wqe->ud.qkey & USE_OWN_QKEY ? qp->params.qkey : wqe->ud.qkey;
+
+	roce_head_set_bth(head, ROCE_UD | operation, wqe->flags & IBV_SEND_SOLICITED,
+			  wqe->ud.qp_num, qp->requester.next_psn & ROCE_24_BITS);
+	head->ext[0] = roce_wire_words(qp->type == ROCE_QPT_GSI ? ROCE_GSI_QKEY : qkey, qp->qp_num);
+	head->ext[1] = roce_wire_words(rte_be_to_cpu_32(wqe->imm_or_key), 0);
+}
+
+static __rte_always_inline enum ibv_wc_status
+check_send(const struct roce_qp *qp, const struct roce_send_wqe *wqe)
+{
+	if (unlikely(wqe->status != IBV_WC_SUCCESS))
+		return wqe->status;
+	if (unlikely(atomic_load_explicit(&wqe->ud.ah->serial, memory_order_acquire) !=
+			     wqe->ud.ah_serial ||
+		     wqe->ud.ah->pd != qp->key_user.pd))
+		return IBV_WC_LOC_QP_OP_ERR;
+	return IBV_WC_SUCCESS;
+}
+
+static __rte_always_inline void
+move_on(struct roce_qp *qp)
+{
+	qp->requester.next_wqe++;
+	qp->requester.highest_psn = ++qp->requester.next_psn;
+}
+
+/* One peer that does not answer is no reason to stop sending to the others. */
+static __rte_noinline bool
+skip_unresolved(struct roce_qp *qp, const struct roce_next_hop *hop, uint64_t mac)
+{
+	if (roce_scheduler_await(qp, hop, mac) == ROCE_REACH_WAIT)
+		return false;
+	roce_worker_count(qp->worker, ROCE_CNT_UNREACHABLE);
+	roce_fail_send(qp, IBV_WC_RETRY_EXC_ERR);
+	move_on(qp);
+	/* The rest of what is queued for that peer fails without another wait. */
+	qp->requester.neighbour_waits = roce_requester_has_work(qp);
+	return true;
+}
+
+bool
+roce_datagram_send(struct roce_qp *qp, int budget)
+{
+	struct roce_head head = { 0 };
+
+	if (roce_requester_gated(qp))
+		return false;
+	for (; budget > 0 && roce_requester_has_work(qp); budget--) {
+		const struct roce_send_wqe *wqe = roce_ring_at(&qp->sq, qp->sq.tail);
+		enum ibv_wc_status status = check_send(qp, wqe);
+		const struct roce_path *path = &wqe->ud.ah->path;
+		const uint8_t *payload = NULL;
+
+		if (likely(status == IBV_WC_SUCCESS))
+			payload = roce_payload_of(qp, wqe, 0, wqe->length);
+		if (unlikely(payload == NULL)) {
+			roce_transport_fail_send(
+				qp, status != IBV_WC_SUCCESS ? status : IBV_WC_LOC_PROT_ERR);
+			return false;
+		}
+		head.dest_mac = atomic_load_explicit(path->hop.mac, memory_order_relaxed);
+		if (unlikely((head.dest_mac & ROCE_MAC_KNOWN) == 0))
+			return skip_unresolved(qp, &path->hop, head.dest_mac);
+		qp->requester.neighbour_waits = 0;
+		set_headers(&head, qp, wqe);
+		if (!roce_outbox_send(qp->worker, path, &head, payload, wqe->length))
+			break;
+		move_on(qp);
+		roce_complete_send(qp, wqe);
+		if (unlikely(qp->params.rate_limit != 0) && roce_requester_pace(qp, wqe->length))
+			break;
+	}
+	return roce_requester_has_work(qp);
+}
+
+/* An IPv4 header takes the second half of the prefix. */
+static __rte_always_inline void
+write_prefix(uint8_t *to, const struct roce_packet *packet)
+{
+	const size_t half = sizeof(struct rte_ipv4_hdr);
+
+	if (packet->net_type == ROCE_NET_IPV4) {
+		memset(to, 0, half);
+		memcpy(to + half, packet->net, half);
+	} else {
+		memcpy(to, packet->net, ROCE_GRH_SIZE);
+	}
+}
+
+static __rte_always_inline bool
+store_datagram(struct roce_qp *qp, const struct roce_recv_wqe *wqe,
+	       const struct roce_packet *packet)
+{
+	const struct roce_key_user user = roce_recv_key_user(qp);
+	const struct roce_sgl_range all = { wqe->sges, 0, ROCE_GRH_SIZE + packet->length,
+					    IBV_ACCESS_LOCAL_WRITE };
+	struct roce_worker *worker = qp->worker;
+	uint8_t *to = roce_sgl_direct(&user, all);
+
+	if (unlikely(to == NULL)) {
+		write_prefix(worker->tx_scratch, packet);
+		memcpy(worker->tx_scratch + ROCE_GRH_SIZE, packet->payload, packet->length);
+		return roce_sgl_scatter(&user, &all, worker->tx_scratch);
+	}
+	write_prefix(to, packet);
+	worker->copy =
+		(struct roce_copy){ to + ROCE_GRH_SIZE, packet->payload, packet->length, true };
+	return true;
+}
+
+void
+roce_datagram_receive(struct roce_qp *qp, const struct roce_packet *packet)
+{
+	const struct roce_deth *deth = roce_packet_ext(packet);
+	const struct roce_recv_wqe *wqe = roce_recv_peek(qp);
+	uint32_t qkey = qp->type == ROCE_QPT_GSI ? ROCE_GSI_QKEY : qp->params.qkey;
+	struct roce_worker *worker = qp->worker;
+	struct ibv_wc *wc;
+
+	if (unlikely(rte_be_to_cpu_32(deth->qkey) != qkey)) {
+		roce_worker_count(worker, ROCE_CNT_RX_DROP_QKEY);
+		return;
+	}
+	if (unlikely(wqe == NULL)) {
+		roce_worker_count(worker, ROCE_CNT_RX_DROP_NO_RECV);
+		return;
+	}
+	/* Anyone can send to a UD QP, so a datagram that is too long must not stop it. */
+	if (unlikely(ROCE_GRH_SIZE + packet->length > wqe->length)) {
+		roce_worker_count(worker, ROCE_CNT_RX_DROP_INVALID);
+		return;
+	}
+	if (unlikely(!store_datagram(qp, wqe, packet))) {
+		roce_worker_count(worker, ROCE_CNT_RX_DROP_ACCESS);
+		roce_fail_recv(qp, IBV_WC_LOC_PROT_ERR);
+		roce_transport_stop(qp);
+		return;
+	}
+	wc = roce_complete_recv(qp, wqe, packet, ROCE_GRH_SIZE + packet->length);
+	if (likely(wc != NULL)) {
+		wc->wc_flags |= IBV_WC_GRH;
+		wc->src_qp = rte_be_to_cpu_32(deth->source_qp) & ROCE_24_BITS;
+		wc->slid = roce_packet_vlan_id(packet);
+		wc->sl = (uint16_t)packet->vlan >> VLAN_PRIORITY_SHIFT;
+	}
+}

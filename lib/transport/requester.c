@@ -1,0 +1,269 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Turns an RC or UC send queue into request packets, from any PSN on. */
+
+#include "queue/complete.h"
+#include "transport/payload.h"
+#include "transport/transport.h"
+
+#define ACK_REQUEST_EVERY 16
+
+/* How an attempt at a WQE ended. */
+enum step {
+	STEP_DONE, /* go on to the next WQE */
+	STEP_YIELD, /* the budget or the pool has run out */
+	STEP_WAIT, /* a response or a timer will make the QP ready again */
+};
+
+/* One visit to a QP. */
+struct turn {
+	struct roce_qp *qp;
+	struct roce_worker *worker;
+	struct roce_head *head;
+	uint32_t psn;
+	uint32_t window_end;
+	int budget;
+};
+
+/* A fault is reported in order: until the earlier requests have completed, the QP waits here. */
+static __rte_noinline enum step
+fail_in_order(struct roce_qp *qp, uint32_t index, enum ibv_wc_status status)
+{
+	if (qp->sq.tail == index)
+		roce_transport_fail_send(qp, status);
+	return STEP_WAIT;
+}
+
+static enum ibv_wc_status
+execute_local(struct roce_qp *qp, const struct roce_send_wqe *wqe)
+{
+	enum ibv_wc_status status;
+
+	if (wqe->opcode == ROCE_WR_LOCAL_INV)
+		return roce_transport_invalidate(qp, wqe->imm_or_key, false) ? IBV_WC_SUCCESS
+									     : IBV_WC_MW_BIND_ERR;
+	roce_worker_lock(qp->worker);
+	if (wqe->opcode == ROCE_WR_BIND_MW)
+		status = roce_key_bind(&qp->key_user, &wqe->bind);
+	else
+		status = roce_key_register(&qp->key_user, &wqe->reg);
+	roce_worker_unlock(qp->worker);
+	return status;
+}
+
+/* A WQE that takes no PSN: a local operation, or one that was posted with a fault. */
+static __rte_noinline enum step
+run_local(struct roce_qp *qp, struct roce_send_wqe *wqe, uint32_t index)
+{
+	if (wqe->flags & ROCE_WQE_EXECUTED)
+		return STEP_DONE;
+	/* An earlier request that has to be sent again may still need the key. */
+	if (wqe->opcode == ROCE_WR_LOCAL_INV && qp->sq.tail != index)
+		return STEP_WAIT;
+	if (wqe->status == IBV_WC_SUCCESS)
+		wqe->status = execute_local(qp, wqe);
+	if (wqe->status != IBV_WC_SUCCESS)
+		return fail_in_order(qp, index, wqe->status);
+	wqe->flags |= ROCE_WQE_EXECUTED;
+	if (qp->sq.tail == index)
+		roce_complete_send(qp, wqe);
+	return STEP_DONE;
+}
+
+/* Nothing is sent for a request whose local memory is not all allowed. */
+static __rte_always_inline bool
+local_memory_allowed(const struct roce_qp *qp, const struct roce_send_wqe *wqe, uint32_t access)
+{
+	const struct roce_sgl_range all = { wqe->sges, 0, wqe->length, access };
+
+	if (wqe->length == 0 || (wqe->flags & IBV_SEND_INLINE) ||
+	    roce_sgl_direct(&qp->key_user, all) != NULL)
+		return true;
+	return roce_sgl_allowed(&qp->key_user,
+				&(struct roce_sgl_range){ wqe->sges, 0, wqe->length, access });
+}
+
+/* Ends the visit early if this packet uses up the rate limit. */
+static __rte_always_inline void
+charge(struct turn *turn, uint32_t length)
+{
+	if (unlikely(turn->qp->params.rate_limit != 0) && roce_requester_pace(turn->qp, length))
+		turn->budget = 1;
+}
+
+static __rte_always_inline void
+set_message_headers(struct roce_head *head, const struct roce_send_wqe *wqe, uint8_t opcode)
+{
+	uint16_t flags = roce_opcodes[opcode].flags;
+	uint64_t *last_word = &head->ext[0];
+
+	if (flags & ROCE_F_RETH) {
+		roce_head_set_reth(head, wqe->remote.addr, wqe->remote.rkey, wqe->length);
+		last_word = &head->ext[2];
+	}
+	if (flags & ROCE_F_IMM)
+		*last_word = roce_wire_words(rte_be_to_cpu_32(wqe->imm_or_key), 0);
+	else if (flags & ROCE_F_IETH)
+		*last_word = roce_wire_words(wqe->imm_or_key, 0);
+}
+
+static __rte_always_inline enum step
+send_message(struct turn *turn, const struct roce_send_wqe *wqe, uint32_t index)
+{
+	const struct roce_wr_kind *kind = &roce_wr_kinds[wqe->opcode];
+	struct roce_qp *qp = turn->qp;
+
+	for (;;) {
+		uint32_t packet = turn->psn - wqe->first_psn, next = turn->psn + 1;
+		uint32_t offset = packet << qp->params.mtu_shift;
+		bool first = packet == 0, last = next == wqe->end_psn, ack_req;
+		uint32_t length = last ? wqe->length - offset : roce_qp_mtu(qp);
+		uint8_t opcode =
+			qp->transport | kind->operation[first * ROCE_F_FIRST | last * ROCE_F_LAST];
+		const uint8_t *payload;
+
+		if (unlikely(!roce_before(turn->psn, turn->window_end)))
+			return STEP_WAIT;
+		payload = roce_payload_of(qp, wqe, offset, length);
+		if (unlikely(payload == NULL) ||
+		    (first && !last && !local_memory_allowed(qp, wqe, ROCE_ACCESS_LOCAL_READ)))
+			return fail_in_order(qp, index, IBV_WC_LOC_PROT_ERR);
+		charge(turn, length);
+		/* Whatever comes before a pause asks for an ACK, or the timer would have to. */
+		ack_req = qp->transport == ROCE_RC &&
+			  (last || turn->budget == 1 || next == turn->window_end ||
+			   packet % ACK_REQUEST_EVERY == ACK_REQUEST_EVERY - 1);
+		roce_head_set_bth(turn->head, opcode, last && (wqe->flags & IBV_SEND_SOLICITED),
+				  qp->params.dest_qp_num,
+				  (turn->psn & ROCE_24_BITS) | (ack_req ? ROCE_BTH_ACK_REQ : 0));
+		set_message_headers(turn->head, wqe, opcode);
+		if (!roce_outbox_send(turn->worker, &qp->path, turn->head, payload, length))
+			return STEP_YIELD;
+		if (unlikely(roce_before(turn->psn, qp->requester.highest_psn)))
+			roce_worker_count(turn->worker, ROCE_CNT_TX_RESENT);
+		turn->psn = next;
+		turn->budget--;
+		if (last)
+			return STEP_DONE;
+		if (turn->budget == 0)
+			return STEP_YIELD;
+	}
+}
+
+static __rte_always_inline void
+set_fetch_headers(struct turn *turn, const struct roce_send_wqe *wqe, uint32_t end)
+{
+	uint8_t shift = turn->qp->params.mtu_shift;
+	uint32_t from = (turn->psn - wqe->first_psn) << shift;
+	uint32_t to = end == wqe->end_psn ? wqe->length : (end - wqe->first_psn) << shift;
+
+	if (wqe->opcode == ROCE_WR_CMP_SWAP)
+		roce_head_set_atomic(turn->head, wqe->remote.addr, wqe->remote.rkey,
+				     wqe->remote.swap, wqe->remote.compare_add);
+	else if (wqe->opcode == ROCE_WR_FETCH_ADD)
+		roce_head_set_atomic(turn->head, wqe->remote.addr, wqe->remote.rkey,
+				     wqe->remote.compare_add, 0);
+	else
+		roce_head_set_reth(turn->head, wqe->remote.addr + from, wqe->remote.rkey,
+				   to - from);
+}
+
+/* A READ or an atomic. */
+static __rte_always_inline enum step
+send_fetch(struct turn *turn, const struct roce_send_wqe *wqe, uint32_t index)
+{
+	struct roce_qp *qp = turn->qp;
+	struct roce_requester *requester = &qp->requester;
+
+	if (unlikely(qp->params.max_rd_atomic == 0))
+		return fail_in_order(qp, index, IBV_WC_LOC_QP_OP_ERR);
+	if (turn->psn == wqe->first_psn && !local_memory_allowed(qp, wqe, IBV_ACCESS_LOCAL_WRITE))
+		return fail_in_order(qp, index, IBV_WC_LOC_PROT_ERR);
+	for (;;) {
+		uint32_t end = roce_read_piece_end(qp, wqe, turn->psn);
+
+		if (requester->reads_in_flight >= qp->params.max_rd_atomic ||
+		    !roce_before(turn->psn, turn->window_end))
+			return STEP_WAIT;
+		charge(turn, 0);
+		roce_head_set_bth(turn->head, roce_wr_kinds[wqe->opcode].operation[0], false,
+				  qp->params.dest_qp_num,
+				  (turn->psn & ROCE_24_BITS) | ROCE_BTH_ACK_REQ);
+		set_fetch_headers(turn, wqe, end);
+		if (!roce_outbox_send(turn->worker, &qp->path, turn->head,
+				      (const uint8_t *)wqe->sges, 0))
+			return STEP_YIELD;
+		if (unlikely(roce_before(turn->psn, requester->highest_psn)))
+			roce_worker_count(turn->worker, ROCE_CNT_TX_RESENT);
+		requester->reads_in_flight++;
+		turn->psn = end;
+		turn->budget--;
+		if (end == wqe->end_psn)
+			return STEP_DONE;
+		if (turn->budget == 0)
+			return STEP_YIELD;
+	}
+}
+
+static __rte_always_inline enum step
+run_wqe(struct turn *turn, uint32_t index)
+{
+	struct roce_qp *qp = turn->qp;
+	struct roce_send_wqe *wqe = roce_ring_at(&qp->sq, index);
+	enum step step;
+
+	if (unlikely(wqe->flags & IBV_SEND_FENCE) && turn->psn == wqe->first_psn &&
+	    qp->requester.reads_in_flight != 0)
+		return STEP_WAIT;
+	if (unlikely(wqe->first_psn == wqe->end_psn)) {
+		turn->budget--;
+		turn->worker->outbox.room--;
+		return run_local(qp, wqe, index);
+	}
+	if (roce_wr_kinds[wqe->opcode].wire & (ROCE_F_READ | ROCE_F_ATOMIC))
+		return send_fetch(turn, wqe, index);
+	step = send_message(turn, wqe, index);
+	if (qp->transport == ROCE_UC && step == STEP_DONE)
+		roce_complete_send(qp, wqe);
+	return step;
+}
+
+bool
+roce_requester_send(struct roce_qp *qp, uint64_t mac, int budget)
+{
+	struct roce_requester *requester = &qp->requester;
+	uint32_t index = requester->next_wqe, end = roce_requester_end(qp);
+	struct roce_head head = { .dest_mac = mac };
+	struct turn turn = {
+		.qp = qp,
+		.worker = qp->worker,
+		.head = &head,
+		.psn = requester->next_psn,
+		.window_end = requester->unacked_psn + (requester->window >> qp->params.mtu_shift),
+		.budget = budget,
+	};
+	enum step step = STEP_YIELD;
+
+	if (roce_requester_gated(qp))
+		return false;
+	requester->rnr_waiting = false;
+	while (index != end && turn.budget > 0 && (step = run_wqe(&turn, index)) == STEP_DONE)
+		index++;
+	if (unlikely(qp->state == IBV_QPS_ERR))
+		return false;
+
+	if (roce_before(requester->highest_psn, turn.psn))
+		requester->highest_psn = turn.psn;
+	if (unlikely(qp->state == IBV_QPS_SQE)) {
+		roce_flush_sends(qp);
+		return false;
+	}
+	requester->next_wqe = index;
+	requester->next_psn = turn.psn;
+	if (qp->transport == ROCE_UC)
+		requester->unacked_psn = turn.psn;
+	else if (turn.psn != requester->unacked_psn)
+		roce_completer_expect(qp);
+	if (unlikely(requester->draining))
+		roce_transport_check_drained(qp);
+	return index != end && step != STEP_WAIT;
+}

@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The one builder of work requests. Each is checked whole before any of it is queued. */
+
+#include "common/log.h"
+#include "queue/complete.h"
+
+#define KNOWN_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
+
+/* A full queue is back-pressure, which a busy program meets all the time. */
+static unsigned int
+fit(const struct roce_ring *ring, unsigned int count)
+{
+	if (likely(count <= roce_ring_room(ring)))
+		return count;
+	ROCE_LOG(DEBUG, "post: the queue is full at its depth of %u", ring->depth);
+	rte_errno = ENOMEM;
+	return roce_ring_room(ring);
+}
+
+/* Returns the total length. */
+static __rte_always_inline uint64_t
+copy_sges(struct ibv_sge *to, const struct ibv_sge *from, uint32_t count)
+{
+	uint64_t length = 0;
+
+	if (likely(count == 1)) {
+		/* Field by field, as the caller has probably just stored them. */
+		to->addr = from->addr;
+		to->length = from->length;
+		to->lkey = from->lkey;
+		return from->length;
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		to[i] = from[i];
+		length += from[i].length;
+	}
+	return length;
+}
+
+/* Returns the total length, or a negative errno. */
+static int64_t
+copy_inline(const struct roce_qp *qp, struct roce_send_wqe *wqe, const struct roce_send_wr *wr)
+{
+	uint32_t length = 0;
+
+	for (uint32_t i = 0; i < wr->num_sge; i++) {
+		const struct ibv_sge *sge = &wr->sg_list[i];
+
+		if (unlikely(sge->length > qp->max_inline - length))
+			return ROCE_REFUSE(
+				EINVAL, "post: inline data exceeds the QP's max_inline_data of %u",
+				qp->max_inline);
+		if (sge->length != 0)
+			memcpy((uint8_t *)wqe->sges + length, (const void *)(uintptr_t)sge->addr,
+			       sge->length);
+		length += sge->length;
+	}
+	return length;
+}
+
+static __rte_always_inline int
+copy_operands(const struct roce_qp *qp, struct roce_send_wqe *wqe, const struct roce_send_wr *wr,
+	      uint8_t wire)
+{
+	if (qp->transport == ROCE_UD) {
+		if (unlikely(wr->ud.ah == NULL || wr->ud.qp_num > ROCE_24_BITS))
+			return ROCE_REFUSE(EINVAL,
+					   "post: a datagram needs ud.ah and a 24-bit ud.qp_num");
+		wqe->ud.ah = wr->ud.ah;
+		wqe->ud.ah_serial = atomic_load_explicit(&wr->ud.ah->serial, memory_order_relaxed);
+		wqe->ud.qp_num = wr->ud.qp_num;
+		wqe->ud.qkey = wr->ud.qkey;
+	} else if (wire & (ROCE_F_WRITE | ROCE_F_READ | ROCE_F_ATOMIC)) {
+		if (unlikely(wr->opcode == ROCE_WR_READ_INV && wr->num_sge == 0))
+			return ROCE_REFUSE(EINVAL, "post: READ with invalidate needs an SGE");
+		wqe->remote.addr = wr->remote.addr;
+		wqe->remote.rkey = wr->remote.rkey;
+		if (wire == ROCE_F_ATOMIC) {
+			wqe->remote.compare_add = wr->remote.compare_add;
+			wqe->remote.swap = wr->remote.swap;
+		}
+	} else if (wr->opcode == ROCE_WR_BIND_MW) {
+		wqe->bind = wr->bind;
+	} else if (wr->opcode == ROCE_WR_REG_MR) {
+		wqe->reg = wr->reg;
+	}
+	return 0;
+}
+
+static __rte_always_inline bool
+length_is_legal(const struct roce_qp *qp, uint8_t wire, uint64_t length)
+{
+	if (wire == ROCE_F_ATOMIC)
+		return length == sizeof(uint64_t);
+	return length <= (qp->transport == ROCE_UD ? roce_qp_mtu(qp) : ROCE_MAX_MSG_SIZE);
+}
+
+static __rte_always_inline int
+build_send(const struct roce_qp *qp, struct roce_send_wqe *wqe, const struct roce_send_wr *wr,
+	   uint32_t *psn)
+{
+	const struct roce_wr_kind kind = roce_wr_kinds[wr->opcode];
+	uint8_t flags = wr->flags & kind.flags;
+	int64_t length = 0;
+	bool legal;
+
+	if (unlikely((kind.qp_types >> qp->type & 1) == 0))
+		return ROCE_REFUSE(EINVAL, "post: opcode %u is not one for this type of QP",
+				   wr->opcode);
+	if (unlikely(wr->flags & ~KNOWN_FLAGS))
+		return ROCE_REFUSE(EINVAL, "post: flags 0x%x are not all known", wr->flags);
+	if (unlikely(wr->num_sge > qp->max_send_sge) && (flags & IBV_SEND_INLINE) == 0)
+		return ROCE_REFUSE(EINVAL, "post: num_sge %u exceeds the QP's max_send_sge of %u",
+				   wr->num_sge, qp->max_send_sge);
+	if (flags & IBV_SEND_INLINE)
+		length = copy_inline(qp, wqe, wr);
+	else if (likely(kind.wire != 0))
+		length = (int64_t)copy_sges(wqe->sges, wr->sg_list, wr->num_sge);
+	if (unlikely(length < 0 || copy_operands(qp, wqe, wr, kind.wire) != 0))
+		return -EINVAL;
+
+	legal = length_is_legal(qp, kind.wire, length);
+	wqe->wr_id = wr->wr_id;
+	wqe->length = (uint32_t)length;
+	wqe->opcode = wr->opcode;
+	wqe->flags = flags | qp->always_flags;
+	wqe->status = legal ? IBV_WC_SUCCESS : IBV_WC_LOC_LEN_ERR;
+	wqe->imm_or_key = wr->imm_data;
+	wqe->first_psn = *psn;
+	if (likely(legal && kind.wire != 0))
+		*psn += roce_qp_packets(qp, (uint32_t)length);
+	wqe->end_psn = *psn;
+	return 0;
+}
+
+unsigned int
+roce_post_send(struct roce_qp *qp, const struct roce_send_wr *wr, unsigned int count)
+{
+	const struct roce_ring sq = qp->sq;
+	uint32_t psn = qp->requester.posted_psn;
+	unsigned int taken = 0;
+
+	if (unlikely(qp->state < IBV_QPS_RTS)) {
+		roce_log_refusal(EINVAL, "post: QP 0x%x has not reached RTS", qp->qp_num);
+		return 0;
+	}
+	count = fit(&sq, count);
+	while (taken < count &&
+	       build_send(qp, roce_ring_at(&sq, sq.head + taken), &wr[taken], &psn) == 0)
+		taken++;
+	qp->sq.head += taken;
+	qp->requester.posted_psn = psn;
+	if (likely(qp->state == IBV_QPS_RTS))
+		roce_qp_schedule(qp);
+	else if (qp->state != IBV_QPS_SQD)
+		roce_flush_sends(qp);
+	return taken;
+}
+
+static unsigned int
+post_recvs(struct roce_rq *rq, const struct roce_recv_wr *wr, unsigned int count)
+{
+	const struct roce_ring ring = rq->ring;
+	unsigned int taken;
+
+	count = fit(&ring, count);
+	for (taken = 0; taken < count; taken++, wr++) {
+		struct roce_recv_wqe *wqe = roce_ring_at(&ring, ring.head + taken);
+		uint64_t length;
+
+		if (unlikely(wr->num_sge > rq->max_sge)) {
+			roce_log_refusal(EINVAL, "post: num_sge %u exceeds the receive queue's %u",
+					 wr->num_sge, rq->max_sge);
+			break;
+		}
+		length = copy_sges(wqe->sges, wr->sg_list, wr->num_sge);
+		wqe->wr_id = wr->wr_id;
+		wqe->num_sge = wr->num_sge;
+		wqe->length = RTE_MIN(length, (uint64_t)ROCE_MAX_MSG_SIZE);
+	}
+	rq->ring.head += taken;
+	return taken;
+}
+
+unsigned int
+roce_post_recv(struct roce_qp *qp, const struct roce_recv_wr *wr, unsigned int count)
+{
+	unsigned int taken;
+
+	if (unlikely(qp->state == IBV_QPS_RESET || qp->rq != &qp->own_rq)) {
+		roce_log_refusal(EINVAL, "post: QP 0x%x %s", qp->qp_num,
+				 qp->rq != &qp->own_rq ? "receives from an SRQ" : "is in RESET");
+		return 0;
+	}
+	taken = post_recvs(&qp->own_rq, wr, count);
+	if (unlikely(qp->state == IBV_QPS_ERR))
+		roce_flush_recvs(qp);
+	return taken;
+}
+
+unsigned int
+roce_post_srq_recv(struct roce_srq *srq, const struct roce_recv_wr *wr, unsigned int count)
+{
+	return post_recvs(&srq->rq, wr, count);
+}
