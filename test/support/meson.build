@@ -3,6 +3,7 @@
 # Sorted, one to a line.
 support_sources = files(
         'eal.c',
+        'host_rig.c',
         'packet.c',
         'pair.c',
         'vdev.c',

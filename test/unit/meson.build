@@ -3,8 +3,12 @@
 # NAME stands for test_NAME.c. Sorted, one to a line, so that additions merge.
 unit_tests = [
         'capture',
+        'control',
         'ethdev',
+        'gid_table',
+        'group',
         'link',
+        'neighbour',
         'ports',
         'sig_layout',
 ]
