@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef TESTPMD_DEVICE_H
+#define TESTPMD_DEVICE_H
+
+#include "object.h"
+
+/* The state of a device object. */
+struct device {
+	uint16_t nb_workers;
+	bool capturing;
+	/* What `counters show` last saw, for rates: of each worker, and then of the device. */
+	struct counter_sample {
+		uint64_t time;
+		struct roce_counters counters;
+	} samples[ROCE_MAX_WORKERS + 1];
+};
+
+/* Ends a device's capture and says how many frames it holds. */
+int device_stop_capture(struct object *dev);
+
+/* The address that stands for a device: its GID of the lowest index. */
+int device_first_gid(struct roce_dev *dev, union ibv_gid *gid);
+
+#endif
