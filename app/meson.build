@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 subdir('common')
+subdir('replay')
 
 # The folder of an app sets `sources`, and may add to `deps`.
 foreach app : ['perf', 'testpmd']

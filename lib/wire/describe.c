@@ -10,8 +10,6 @@
 #include "wire/icrc.h"
 #include "wire/parse.h"
 
-#define VLAN_ID_MASK 0xfff
-
 static __rte_format_printf(2, 3) void append(char *text, const char *format, ...)
 {
 	size_t used = strlen(text);
@@ -60,7 +58,7 @@ append_path(char *text, const struct roce_packet *packet)
 	if (packet->net_type == ROCE_NET_V1)
 		append(text, " v1");
 	if (packet->vlan & ROCE_TAGGED)
-		append(text, " vlan %u", packet->vlan & VLAN_ID_MASK);
+		append(text, " vlan %u", packet->vlan & ROCE_VLAN_ID_MASK);
 }
 
 static void

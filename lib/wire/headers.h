@@ -14,6 +14,8 @@
 #define ROCE_MAX_PAYLOAD 4096
 #define ROCE_MTU_OVERHEAD 96 /* what Linux takes from an interface's MTU to get the path's */
 #define ROCE_24_BITS 0xffffffu
+#define ROCE_VLAN_ID_MASK 0xfff
+#define ROCE_VLAN_PRIORITY_SHIFT 13
 
 #define ROCE_BTH_SOLICITED 0x80
 #define ROCE_BTH_MIG_REQ 0x40

@@ -83,12 +83,12 @@ strides_share(struct pass pass, size_t start, size_t end)
 	vector chain[CHAINS], sum = { 0 };
 
 	FOR_EACH_CHAIN(i)
-	chain[i] = take(pass, start + i * VECTOR_SIZE);
+		chain[i] = take(pass, start + i * VECTOR_SIZE);
 	for (size_t at = start + STRIDE; at < end; at += STRIDE)
 		FOR_EACH_CHAIN(i)
-	chain[i] = multiply(chain[i], onward) ^ take(pass, at + i * VECTOR_SIZE);
+			chain[i] = multiply(chain[i], onward) ^ take(pass, at + i * VECTOR_SIZE);
 	FOR_EACH_CHAIN(i)
-	sum ^= multiply(chain[i], load(pass.keys + end - STRIDE + i * VECTOR_SIZE));
+		sum ^= multiply(chain[i], load(pass.keys + end - STRIDE + i * VECTOR_SIZE));
 	return sum;
 }
 

@@ -5,7 +5,6 @@
 #include "wire/icrc_kernel.h"
 
 #define DEFAULT_HOP_LIMIT 64
-#define VLAN_PRIORITY_SHIFT 13
 #define SOURCE_PORT_BASE 0xc000
 #define SOURCE_PORT_BITS 14
 
@@ -35,7 +34,8 @@ put_ethernet(uint8_t *at, const struct roce_template_conf *conf, enum roce_net_t
 		[ROCE_NET_IPV6] = RTE_BE16(RTE_ETHER_TYPE_IPV6),
 		[ROCE_NET_V1] = RTE_BE16(ROCE_ETHER_TYPE_V1),
 	};
-	const uint16_t tci = (conf->attr->sl & 7) << VLAN_PRIORITY_SHIFT | conf->source->vlan_id;
+	const uint16_t tci =
+		(conf->attr->sl & 7) << ROCE_VLAN_PRIORITY_SHIFT | conf->source->vlan_id;
 	const rte_be16_t tag[] = { RTE_BE16(RTE_ETHER_TYPE_VLAN), rte_cpu_to_be_16(tci) };
 
 	at = put(at + RTE_ETHER_ADDR_LEN, conf->source_mac, RTE_ETHER_ADDR_LEN);

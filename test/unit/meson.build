@@ -7,8 +7,10 @@ unit_tests = [
         'ethdev',
         'gid_table',
         'group',
+        'icrc',
         'link',
         'neighbour',
+        'parse',
         'ports',
         'sig_layout',
 ]
