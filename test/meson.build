@@ -17,4 +17,5 @@ test_dep = declare_dependency(include_directories: test_dir,
         dependencies: test_deps)
 
 # Sorted, one to a line.
+subdir('perf')
 subdir('unit')

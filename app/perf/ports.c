@@ -12,7 +12,12 @@ void
 memif_pair_create(const char *name, uint16_t ports[2])
 {
 	static const char *const roles[] = { "server", "client" };
+	int log_type = rte_log_register("pmd.net.memif");
+	int log_level = rte_log_get_level(log_type);
 
+	/* Each probe logs as an error that an EAL without shared files has no secondary processes.
+	 */
+	rte_log_set_level(log_type, RTE_LOG_CRIT);
 	for (int i = 0; i < 2; i++) {
 		char device[RTE_ETH_NAME_MAX_LEN], args[128];
 
@@ -23,6 +28,7 @@ memif_pair_create(const char *name, uint16_t ports[2])
 		must(rte_eal_hotplug_add("vdev", device, args), "create a memif port");
 		must(rte_eth_dev_get_port_by_name(device, &ports[i]), "find a memif port");
 	}
+	rte_log_set_level(log_type, log_level);
 }
 
 void

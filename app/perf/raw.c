@@ -12,6 +12,7 @@
 #define MBUF_ROOM 4352
 #define RING_SIZE 4096
 #define DESCRIPTORS 1024
+#define WIDE_FROM 128 /* 512-bit vectors only slow a smaller payload down. */
 
 struct raw {
 	struct engine engine;
@@ -23,12 +24,12 @@ struct raw {
 };
 
 static const struct raw_path *
-widest_path(void)
+fastest_path(size_t payload)
 {
 #ifdef RTE_ARCH_X86_64
 	if (__builtin_cpu_supports("vpclmulqdq") && __builtin_cpu_supports("avx2")) {
-		bool wide =
-			__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
+		bool wide = payload >= WIDE_FROM && __builtin_cpu_supports("avx512vl") &&
+			    __builtin_cpu_supports("avx512bw");
 
 		return wide ? &raw_path_512 : &raw_path_256;
 	}
@@ -64,6 +65,8 @@ raw_open(struct engine *engine, const struct workload *load)
 
 	end_open(&raw->requester, load);
 	end_open(&raw->responder, load);
+	raw->path = fastest_path(raw->requester.buffers.size);
+	raw->path->init();
 }
 
 static void
@@ -149,8 +152,6 @@ raw_create(enum link_kind link, unsigned int timeout_ms)
 			  "create a mempool");
 	uint16_t ports[2];
 
-	raw.path = widest_path();
-	raw.path->init();
 	if (link == LINK_MEMIF)
 		memif_pair_create("raw", ports);
 	else

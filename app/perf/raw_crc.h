@@ -47,6 +47,9 @@ fold16(__m128i x, int blocks)
 #define VECTOR_KEY(vectors) fold_key[vectors]
 #endif
 
+/* Blocks of 16 bytes that do not fill a vector. Bounding their loops lets them unroll. */
+#define MAX_TAIL_BLOCKS (RAW_WIDTH / 128 - 1)
+
 static __rte_always_inline VECTOR
 fold(VECTOR v, VECTOR key)
 {
@@ -121,7 +124,7 @@ crc_pass(__m128i head, struct pass pass, size_t len)
 			a = fold(a, VECTOR_KEY(1)) ^ TAKE(UNALIGNED_VECTOR, pass, at);
 		x = NARROW(a);
 	}
-	for (; at < len; at += sizeof(x))
+	for (int i = 0; i < MAX_TAIL_BLOCKS && at < len; i++, at += sizeof(x))
 		x = fold16(x, 1) ^ TAKE(__m128i_u, pass, at);
 	/* 128 bits to 96, then a Barrett reduction to 32. */
 	x = _mm_clmulepi64_si128(x, _mm_set_epi64x(0, 0xccaa009e), 0) ^ _mm_srli_si128(x, 8);
@@ -134,15 +137,13 @@ copy_pass(uint8_t *to, const uint8_t *from, size_t len)
 {
 	size_t at = 0;
 
-	/* Without the barriers, each loop becomes a slower call to memcpy(). */
+	/* Without the barrier, the loop becomes a slower call to memcpy(). */
 	for (; at + sizeof(VECTOR) <= len; at += sizeof(VECTOR)) {
 		*(UNALIGNED_VECTOR *)(to + at) = *(const UNALIGNED_VECTOR *)(from + at);
 		rte_compiler_barrier();
 	}
-	for (; at < len; at += sizeof(__m128i)) {
+	for (int i = 0; i < MAX_TAIL_BLOCKS && at < len; i++, at += sizeof(__m128i))
 		*(__m128i_u *)(to + at) = *(const __m128i_u *)(from + at);
-		rte_compiler_barrier();
-	}
 }
 
 #endif

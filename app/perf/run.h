@@ -38,6 +38,13 @@ struct engine {
 
 void run_keep_lap(struct run *run, uint64_t cycles);
 
+static inline void
+run_add_lap(struct run *run, uint64_t cycles)
+{
+	if ((run->laps_seen++ & run->skip_mask) == 0)
+		run_keep_lap(run, cycles);
+}
+
 /*
  * Ends one round trip and starts the next; returns the time. Call it just after transmitting,
  * where reading the clock overlaps the wait.
@@ -47,8 +54,8 @@ run_lap(struct run *run)
 {
 	uint64_t now = rte_rdtsc();
 
-	if (run->lap_start != 0 && (run->laps_seen++ & run->skip_mask) == 0)
-		run_keep_lap(run, now - run->lap_start);
+	if (run->lap_start != 0)
+		run_add_lap(run, now - run->lap_start);
 	run->lap_start = now;
 	return now;
 }
