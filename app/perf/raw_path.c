@@ -42,11 +42,18 @@ static const union header header_mask = {
 		  [40] = 0xff },
 };
 
+/* The part of the header that is the same in every packet. */
 static __rte_always_inline __m128i
-fold_header(__m128i first, __m128i second, __m128i third)
+fold_front(__m128i first, __m128i second)
 {
 	return fold16((first | header_mask.block[0]) ^ _mm_cvtsi32_si128(-1), 3) ^
-	       fold16(second | header_mask.block[1], 2) ^ fold16(third | header_mask.block[2], 1);
+	       fold16(second | header_mask.block[1], 2);
+}
+
+static __rte_always_inline __m128i
+fold_header(__m128i front, __m128i third)
+{
+	return front ^ fold16(third | header_mask.block[2], 1);
 }
 
 /* Both ends would agree on a wrong CRC, so it is checked against ISA-L's. */
@@ -65,7 +72,8 @@ init(void)
 	header_crc = crc32_gzip_refl(0, masked.byte, sizeof(masked));
 	for (size_t len = RAW_GRAIN; len <= RAW_MAX_PAYLOAD; len += RAW_GRAIN) {
 		struct pass pass = { sample, sample, copied, true };
-		uint32_t crc = crc_pass(fold_header(block[0], block[1], block[2]), pass, len);
+		uint32_t crc =
+			crc_pass(fold_header(fold_front(block[0], block[1]), block[2]), pass, len);
 
 		if (crc != crc32_gzip_refl(header_crc, sample, len))
 			FAIL("the ceiling's CRC is wrong at %zu bytes", len);
@@ -88,6 +96,7 @@ transmit(struct raw_end *end, unsigned int count, size_t len)
 	const size_t footprint = end->buffers.slots * end->buffers.size;
 	const uint8_t *source = end->buffers.source;
 	const __m128i *block = header_template.block;
+	const __m128i front = fold_front(block[0], block[1]);
 	size_t cursor = end->source_at;
 	uint32_t psn = end->psn;
 	struct rte_mbuf *packets[MAX_BURST];
@@ -106,7 +115,7 @@ transmit(struct raw_end *end, unsigned int count, size_t len)
 		header[0] = block[0];
 		header[1] = block[1];
 		header[2] = with_psn;
-		crc = crc_pass(fold_header(block[0], block[1], with_psn), pass, len);
+		crc = crc_pass(fold_header(front, with_psn), pass, len);
 		memcpy(frame + HEADER + len, &crc, TRAILER);
 		packets[i]->pkt_len = packets[i]->data_len = HEADER + len + TRAILER;
 	}
@@ -134,7 +143,7 @@ receive(struct raw_end *end, size_t len)
 		const uint8_t *frame = rte_pktmbuf_mtod(packets[i], uint8_t *);
 		const uint8_t *payload = frame + HEADER;
 		const __m128i_u *header = (const __m128i_u *)(frame + COVERED_FROM);
-		__m128i head = fold_header(header[0], header[1], header[2]);
+		__m128i head = fold_header(fold_front(header[0], header[1]), header[2]);
 		uint32_t crc;
 
 		if (verified != NULL)
