@@ -89,8 +89,8 @@ next_offset(size_t *cursor, size_t len, size_t footprint)
 	return at;
 }
 
-static void
-transmit(struct raw_end *end, unsigned int count, size_t len)
+static __rte_always_inline void
+transmit_inline(struct raw_end *end, unsigned int count, size_t len)
 {
 	/* Copies, which stay in registers across the stores below. */
 	const size_t footprint = end->buffers.slots * end->buffers.size;
@@ -127,8 +127,8 @@ transmit(struct raw_end *end, unsigned int count, size_t len)
 }
 
 /* No unverified byte lands: packet i is checked in the loop that copies packet i - 1. */
-static unsigned int
-receive(struct raw_end *end, size_t len)
+static __rte_always_inline unsigned int
+receive_inline(struct raw_end *end, size_t len)
 {
 	struct rte_mbuf *packets[MAX_BURST];
 	unsigned int count = rte_eth_rx_burst(end->port, 0, packets, MAX_BURST);
@@ -164,6 +164,41 @@ receive(struct raw_end *end, size_t len)
 	end->destination_at = cursor;
 	rte_pktmbuf_free_bulk(packets, count);
 	return count;
+}
+
+/* A small packet costs little but its branches, so each small length gets code of its own. */
+#define RETURN_FOR_LENGTH(len, function, ...)      \
+	switch (len) {                             \
+	case 16:                                   \
+		return function(__VA_ARGS__, 16);  \
+	case 32:                                   \
+		return function(__VA_ARGS__, 32);  \
+	case 48:                                   \
+		return function(__VA_ARGS__, 48);  \
+	case 64:                                   \
+		return function(__VA_ARGS__, 64);  \
+	case 80:                                   \
+		return function(__VA_ARGS__, 80);  \
+	case 96:                                   \
+		return function(__VA_ARGS__, 96);  \
+	case 112:                                  \
+		return function(__VA_ARGS__, 112); \
+	case 128:                                  \
+		return function(__VA_ARGS__, 128); \
+	default:                                   \
+		return function(__VA_ARGS__, len); \
+	}
+
+static void
+transmit(struct raw_end *end, unsigned int count, size_t len)
+{
+	RETURN_FOR_LENGTH(len, transmit_inline, end, count);
+}
+
+static unsigned int
+receive(struct raw_end *end, size_t len)
+{
+	RETURN_FOR_LENGTH(len, receive_inline, end);
 }
 
 /* One burst at most, so that a peer on the same core gets its turn. */
