@@ -10,6 +10,7 @@ sources = files(
         'cmd_dev.c',
         'cmd_mem.c',
         'cmd_mr.c',
+        'cmd_pcap.c',
         'cmd_post.c',
         'cmd_qp.c',
         'cmd_shell.c',
@@ -30,3 +31,4 @@ sources = files(
         'values.c',
         'words.c',
 )
+deps += replay_dep

@@ -100,3 +100,18 @@ def test_capture_that_cannot_be_written_fails_the_run(testpmd):
         commands=["capture start dev0 /dev/full", "traffic start t dev0 dev1 count=100"], status=1
     )
     assert "No space left" in result.stderr
+
+
+def test_check_and_replay_of_a_capture(testpmd, tmp_path):
+    flow = ["traffic start t dev0 dev1 count=2", "traffic wait t"]
+    testpmd(commands=["capture start dev0 good", *flow])
+    last_line = testpmd(commands=["pcap check good"]).stdout.splitlines()[-1]
+    assert re.fullmatch(r"\d+ frames, [1-9] RoCE, 0 bad", last_line)
+    assert "RECV" in testpmd(commands=["pcap replay good side=192.0.2.2"]).stdout
+
+    frames = bytearray((tmp_path / "good").read_bytes())
+    frames[-1] ^= 1
+    (tmp_path / "bad").write_bytes(frames)
+    assert testpmd(commands=["pcap check bad"], status=1).stdout.endswith(" RoCE, 1 bad\n")
+    testpmd(commands=["pcap check absent"], status=1)
+    testpmd(commands=["pcap replay good side=192.0.2.9"], status=1)
