@@ -2,7 +2,11 @@
 
 roce_sources += files(
         'address.c',
+        'context.c',
+        'counters.c',
+        'device.c',
         'link.c',
         'poll.c',
+        'port.c',
         'receive.c',
 )

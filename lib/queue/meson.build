@@ -2,5 +2,12 @@
 
 roce_sources += files(
         'complete.c',
+        'cq.c',
+        'event.c',
+        'object.c',
+        'path.c',
+        'ring.c',
+        'timer.c',
+        'worker.c',
         'wqe.c',
 )

@@ -85,6 +85,9 @@ struct roce_dev {
 	char node_desc[ROCE_NODE_DESC_SIZE + 1];
 };
 
+/* As struct roce_limits spells it after `max_`. */
+const char *roce_object_kind_name(enum roce_object_kind kind);
+
 /* Locked: enters an object in its context, or refuses because the device is at its limit. */
 int roce_object_add(struct roce_ctx *ctx, struct roce_object *object, enum roce_object_kind kind);
 

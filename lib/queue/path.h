@@ -15,9 +15,9 @@ struct roce_path {
 	uint8_t reply_addresses[32];
 };
 
-/* Locked: checks `attr` and fills `path`, which is left alone on failure. */
-int roce_path_init(struct roce_dev *dev, struct roce_path *path, const struct ibv_ah_attr *attr,
-		   uint32_t port_label);
+/* Locked: checks `attr` and sets or changes `path`, which is left alone on failure. */
+int roce_path_set(struct roce_dev *dev, struct roce_path *path, const struct ibv_ah_attr *attr,
+		  uint32_t port_label);
 
 /* Locked. Harmless if the path is not set. */
 void roce_path_fini(struct roce_dev *dev, struct roce_path *path);

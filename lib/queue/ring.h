@@ -36,7 +36,13 @@ roce_ring_room(const struct roce_ring *ring)
 int roce_ring_init(struct roce_ring *ring, uint32_t depth, uint32_t stride);
 void roce_ring_fini(struct roce_ring *ring);
 
-/* Gives the empty ring `to` the entries and indices of `from`, which must fit, and frees that. */
-void roce_ring_move(struct roce_ring *to, struct roce_ring *from);
+/* Makes an empty ring to replace `from`, or refuses a depth that its entries would not fit. */
+int roce_ring_init_for(struct roce_ring *to, const struct roce_ring *from, uint32_t depth);
+
+/* Moves `ring` into the memory of `successor`, keeping its entries and indices. */
+void roce_ring_replace(struct roce_ring *ring, struct roce_ring *successor);
+
+/* Both of those. */
+int roce_ring_resize(struct roce_ring *ring, uint32_t depth);
 
 #endif

@@ -78,6 +78,7 @@ struct roce_worker {
 	atomic_bool has_groups; /* read by worker 0 to fan out */
 	struct roce_gsi gsi;
 	uint8_t *qp_generations; /* one for each slot of `qps` */
+	uint32_t qp_salt; /* added to a generation, so that the first is as random as the slot */
 	uint8_t rx_scratch[ROCE_SCRATCH_SIZE] __rte_cache_aligned;
 	uint8_t tx_scratch[ROCE_SCRATCH_SIZE] __rte_cache_aligned;
 };

@@ -14,4 +14,7 @@ void roce_mw_release(struct roce_object *object);
 void roce_mr_release(struct roce_object *object);
 void roce_pd_release(struct roce_object *object);
 
+/* For a closing device: the memory of destroyed address handles. */
+void roce_ah_free_spares(struct roce_dev *dev);
+
 #endif
