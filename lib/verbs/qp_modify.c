@@ -103,6 +103,8 @@ merge_params(struct roce_qp_params *params, const struct ibv_qp_attr *attr, unsi
 		params->rnr_retry = attr->rnr_retry;
 	if (mask & IBV_QP_MIN_RNR_TIMER)
 		params->min_rnr_timer = attr->min_rnr_timer;
+	if (mask & IBV_QP_RATE_LIMIT)
+		params->rate_limit = attr->rate_limit;
 	if (mask & IBV_QP_MAX_QP_RD_ATOMIC)
 		params->max_rd_atomic = rte_align32pow2(attr->max_rd_atomic);
 	if (mask & IBV_QP_MAX_DEST_RD_ATOMIC)
@@ -231,7 +233,7 @@ roce_qp_modify(struct roce_qp *qp, const struct ibv_qp_attr *attr, unsigned int 
 		return ret;
 	}
 	commit(qp, &change);
-	if (next != qp->state)
+	if (next != qp->state || next == IBV_QPS_RTS)
 		enter_state(qp, attr, mask, next);
 	return 0;
 }

@@ -13,10 +13,13 @@
 /* Each of these is for the QP types that have it. */
 #define RIGHTS (IBV_QP_QKEY | IBV_QP_ACCESS_FLAGS)
 #define PARTITION (IBV_QP_PKEY_INDEX | IBV_QP_PORT)
-#define WHILE_SENDING (IBV_QP_CUR_STATE | RIGHTS | MIGRATION | IBV_QP_MIN_RNR_TIMER)
+/* Linux has the rate limit for raw-packet QPs only. */
+#define WHILE_SENDING \
+	(IBV_QP_CUR_STATE | RIGHTS | MIGRATION | IBV_QP_MIN_RNR_TIMER | IBV_QP_RATE_LIMIT)
 
-#define EVERY_TYPE \
-	(IBV_QP_CUR_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY | IBV_QP_PKEY_INDEX | IBV_QP_SQ_PSN)
+#define EVERY_TYPE                                                                           \
+	(IBV_QP_CUR_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY | IBV_QP_PKEY_INDEX | IBV_QP_SQ_PSN | \
+	 IBV_QP_RATE_LIMIT)
 #define CONNECTED (EVERY_TYPE | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS | PATH | MIGRATION)
 
 /* The attributes that a type of QP has. The masks of a transition count only as far as these. */

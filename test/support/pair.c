@@ -55,7 +55,7 @@ side_create(struct side *side, const struct pair_conf *conf, uint16_t worker)
 	create_queues(side, conf, worker);
 	side->attr = (struct ibv_qp_attr){
 		.port_num = ROCE_PORT_NUM,
-		.qkey = PAIR_QKEY,
+		.qkey = side->type == ROCE_QPT_GSI ? ROCE_GSI_QKEY : PAIR_QKEY,
 		.qp_access_flags = PAIR_ACCESS & ~IBV_ACCESS_MW_BIND,
 		.path_mtu = conf->mtu ?: IBV_MTU_1024,
 		.ah_attr = vnet_ah_attr(side->net, side->peer->node),
