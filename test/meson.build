@@ -18,4 +18,6 @@ test_dep = declare_dependency(include_directories: test_dir,
 
 # Sorted, one to a line.
 subdir('perf')
+subdir('sim')
+subdir('transport')
 subdir('unit')

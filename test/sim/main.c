@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* roce-sim [--seed FIRST] [--count RUNS] [--trace] */
+
+#include <err.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "sim.h"
+#include "support/eal.h"
+
+#define DEFAULT_RUNS 100
+#define LONGEST_STEP (50 * VNET_US)
+#define LONGEST_STALL VNET_SECOND
+#define HEAP_RESERVE (8 * LONGEST_MESSAGE) /* for what follows from work already made up */
+
+struct coverage coverage;
+
+static uint64_t seed = 1, nb_runs = DEFAULT_RUNS;
+static bool tracing;
+
+static enum vnet_verdict
+trace(struct vnet_frame *frame, void *arg __rte_unused)
+{
+	const struct packet *p = &frame->packet;
+
+	if (frame->is_roce)
+		printf("%" PRIu64 " node %u to QP %06x: opcode %02x PSN %06x syndrome %02x"
+		       " length %u of %u\n",
+		       frame->time, frame->from, p->dest_qp, p->opcode, p->psn, p->syndrome,
+		       p->length, p->dma_length);
+	return VNET_PASS;
+}
+
+static bool
+has_memory(void)
+{
+	for (unsigned int i = 0; i < MAX_NODES; i++)
+		if (world.nodes[i].used > HEAP_SIZE - HEAP_RESERVE)
+			return false;
+	return true;
+}
+
+static struct end *
+any_end(void)
+{
+	return &world.ends[below(world.nb_ends)];
+}
+
+static void
+collect(void)
+{
+	for (unsigned int i = 0; i < world.net->conf.nb_nodes; i++) {
+		check_completions(&world.nodes[i]);
+		control_take_events(&world.nodes[i]);
+	}
+}
+
+/* Returns whether any request has yet to complete. */
+static bool
+step(bool finishing)
+{
+	bool pending = false;
+
+	for (struct end *end = world.ends; end < world.ends + world.nb_ends; end++) {
+		if (finishing)
+			workload_finish(end);
+		control_resume(end);
+		post_some(end);
+	}
+	vnet_step(world.net, world.net->now + (finishing ? LONGEST_STEP : VNET_US));
+	if (one_in(finishing ? 256 : 16))
+		control_disturb(any_end());
+	collect();
+	for (struct end *end = world.ends; end < world.ends + world.nb_ends; end++) {
+		if (STAILQ_EMPTY(&end->queue))
+			continue;
+		pending = true;
+		if (world.net->now - world.last_progress > LONGEST_STALL)
+			fail_msg("QP %#x makes no progress", roce_qp_num(end->qp));
+	}
+	return pending;
+}
+
+static void
+run(void)
+{
+	unsigned int pace;
+
+	world_build(seed);
+	if (tracing)
+		world.net->hook = trace;
+	pace = 1 + below(16);
+	for (unsigned int i = 0; i < NB_ACTIONS && has_memory(); i++) {
+		workload_add(any_end());
+		for (unsigned int count = below(pace); count > 0; count--)
+			step(false);
+	}
+	while (step(true))
+		continue;
+	vnet_settle(world.net);
+	collect();
+	check_end_of_run();
+	world_destroy();
+}
+
+static void
+check_coverage(void)
+{
+	static const enum roce_counter counters[] = {
+		ROCE_CNT_RX_HANDED_OFF, ROCE_CNT_TX_LOOPBACK,  ROCE_CNT_RX_DUPLICATE_REQUEST,
+		ROCE_CNT_RX_SEQ_NAK,	ROCE_CNT_RX_RNR_NAK,   ROCE_CNT_IMPLIED_NAK,
+		ROCE_CNT_ACK_TIMEOUT,	ROCE_CNT_TX_LINK_FULL, ROCE_CNT_RX_DROP_ICRC,
+		ROCE_CNT_RX_DROP_STALE,
+	};
+
+	for (unsigned int i = 0; i < RTE_DIM(counters); i++)
+		if (coverage.counters.value[counters[i]] == 0)
+			fail_msg("no run moved %s", roce_counter_name(counters[i]));
+	for (unsigned int opcode = 0; opcode < RTE_DIM(coverage.opcodes); opcode++)
+		if (opcode <= ROCE_WR_SEND_INV || opcode >= ROCE_WR_READ_INV)
+			assert_true(coverage.opcodes[opcode] > 0);
+	for (unsigned int kind = 0; kind < NB_VIEW_KINDS; kind++)
+		assert_true(coverage.views[kind] > 0);
+	for (unsigned int type = 0; type < NB_TYPES; type++)
+		assert_true(coverage.receives[type] > 0);
+	assert_true(coverage.drains > 0 && coverage.limits > 0);
+}
+
+static bool running;
+
+TEST(simulate)
+{
+	running = true;
+	for (uint64_t i = 0; i < nb_runs; i++, seed++)
+		run();
+	running = false;
+	printf("%" PRIu64 " runs, %" PRIu64 " frames, %" PRIu64 " bytes checked\n", nb_runs,
+	       coverage.counters.value[ROCE_CNT_TX_FRAMES], coverage.bytes);
+	if (nb_runs >= DEFAULT_RUNS)
+		check_coverage();
+}
+
+static uint64_t
+number(const char *option)
+{
+	uint64_t value;
+	char *rest;
+
+	errno = 0;
+	value = strtoull(optarg, &rest, 0);
+	if (errno != 0 || rest == optarg || *rest != '\0' || strchr(optarg, '-') != NULL)
+		errx(2, "--%s needs a whole number, not '%s'", option, optarg);
+	return value;
+}
+
+int
+main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "seed", required_argument, NULL, 's' },
+		{ "count", required_argument, NULL, 'c' },
+		{ "trace", no_argument, NULL, 't' },
+		{ 0 },
+	};
+	const struct CMUnitTest tests[] = { cmocka_unit_test(simulate) };
+	int option, failures;
+
+	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1 && option != '?') {
+		if (option == 's')
+			seed = number("seed");
+		else if (option == 'c')
+			nb_runs = number("count");
+		else
+			tracing = true;
+	}
+	if (option == '?' || optind != argc)
+		errx(2, "usage: roce-sim [--seed FIRST] [--count RUNS] [--trace]");
+	test_eal_init();
+	failures = cmocka_run_group_tests(tests, NULL, NULL);
+	if (running)
+		warnx("to see the run that failed: --seed %" PRIu64 " --count 1 --trace", seed);
+	return failures;
+}
