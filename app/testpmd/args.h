@@ -56,7 +56,8 @@ struct param {
 #define MEMORY .parse = parse_memory /* Left as text for buffer.h; it completes object names. */
 #define REST .parse = parse_rest /* All further words, whatever they are. */
 
-#define FIELD(type, member) .offset = offsetof(type, member), .size = sizeof(((type *)0)->member)
+#define FIELD(type, member) \
+	.offset = offsetof(type, member), .size = sizeof(typeof(((type *)0)->member))
 
 #define PARAMS(...) ((const struct param[]){ __VA_ARGS__, { 0 } })
 

@@ -49,7 +49,7 @@ help(const struct args *args)
 			any = true;
 		}
 	}
-	if (!any)
+	if (words != NULL && !any)
 		return FAIL(EINVAL, "no command starts with '%s'", words[0]);
 	say("'help COMMAND' explains a command and its options.\n");
 	return 0;

@@ -12,12 +12,13 @@
 #define RETRY_NS (250 * NS_PER_MS)
 
 /* Each field of a message travels as 64 bits in network order. */
-#define MESSAGE_FIELDS(X)                                                                \
-	X(verb)                                                                          \
-	X(flow_id)                                                                       \
-	X(plan.op)                                                                       \
-	X(plan.type) X(plan.mtu) X(plan.size) X(plan.depth) X(plan.worker) X(end.qp_num) \
-		X(end.psn) X(end.key) X(error) X(tally.messages) X(tally.bad) X(tally.status)
+#define MESSAGE_FIELDS(X)                                                                         \
+	X(verb)                                                                                   \
+	X(flow_id)                                                                                \
+	X(plan.op)                                                                                \
+	X(plan.type)                                                                              \
+	X(plan.mtu) X(plan.size) X(plan.depth) X(plan.worker) X(end.qp_num) X(end.psn) X(end.key) \
+		X(error) X(tally.messages) X(tally.bad) X(tally.status)
 #define COUNT(field) +1
 #define NB_FIELDS (0 MESSAGE_FIELDS(COUNT))
 
@@ -195,8 +196,11 @@ control_ask(struct roce_dev *dev, const union ibv_gid *peer, struct control_mess
 	struct question question = { control_open(dev, 0), message };
 	struct ibv_ah_attr path = { .grh.dgid = *peer };
 	uint64_t start = loop_now();
-	int result = question.control != NULL ? path_finish(dev, &path, true) : -rte_errno;
+	int result;
 
+	if (question.control == NULL)
+		return -rte_errno;
+	result = path_finish(dev, &path, true);
 	if (result == 0) {
 		do {
 			result = send_message(question.control, &path, CONTROL_QPN, message);

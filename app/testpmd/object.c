@@ -69,7 +69,7 @@ object_adopt(struct object *whole, struct object *part)
 	char name[NAME_SIZE];
 
 	snprintf(name, sizeof(name), "%.*s.%s", USER_NAME_MAX, whole->name, part->kind->name);
-	strcpy(part->name, name);
+	memcpy(part->name, name, sizeof(name));
 	part->whole = whole;
 }
 
@@ -182,6 +182,8 @@ object_destroy(struct object *object)
 static struct object *
 newest_within(const struct object *container)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that TAILQ_REMOVE() moves the tail.
+	 */
 	struct object *object = TAILQ_LAST(&objects, object_list);
 
 	while (object != NULL && container != NULL && object->dev != container &&

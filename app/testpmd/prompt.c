@@ -113,7 +113,7 @@ complete(struct rdline *editor, const char *line, char *answer, unsigned int roo
 static void
 edit(struct prompt *prompt, struct rdline *editor)
 {
-	char c;
+	unsigned char c;
 
 	rdline_newline(editor, PROMPT);
 	while (loop_until_readable(STDIN_FILENO) == 0 && read(STDIN_FILENO, &c, 1) == 1) {

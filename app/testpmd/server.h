@@ -16,6 +16,6 @@ struct object *server_add(const char *name, struct object *dev, bool listen);
 control_answer_t server_answer;
 
 /* How many flows have ended and been told so. */
-uint64_t server_nb_finished(struct object *server);
+uint64_t server_nb_finished(struct object *object);
 
 #endif
