@@ -4,6 +4,7 @@
 support_sources = files(
         'eal.c',
         'host_rig.c',
+        'keys.c',
         'packet.c',
         'pair.c',
         'vdev.c',

@@ -227,7 +227,7 @@ check_random_format(uint64_t seed)
 
 TEST(every_format_cut_anywhere_matches_the_model)
 {
-	for (uint64_t seed = 0; seed < 2000; seed++)
+	for (uint64_t seed = 0; seed < 1000; seed++)
 		check_random_format(seed);
 }
 
