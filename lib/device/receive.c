@@ -162,8 +162,7 @@ deliver_special(struct roce_worker *worker, const struct roce_packet *packet,
 static __rte_always_inline enum roce_counter
 deliver(struct roce_worker *worker, const struct roce_packet *packet, struct rte_mbuf *frame)
 {
-	uint32_t qp_num = roce_packet_dest_qp(packet);
-	struct roce_qp *qp = worker->qps[qp_num >> worker->worker_bits & worker->qp_mask];
+	struct roce_qp *qp = roce_qp_find(worker, roce_packet_dest_qp(packet));
 
 	if (unlikely(!worker->kernel.check(packet, &worker->copy)))
 		return ROCE_CNT_RX_DROP_ICRC;
@@ -171,7 +170,7 @@ deliver(struct roce_worker *worker, const struct roce_packet *packet, struct rte
 	if (unlikely((packet->bth->pkey | RTE_BE16(PKEY_MEMBERSHIP)) !=
 		     RTE_BE16(ROCE_DEFAULT_PKEY)))
 		return ROCE_CNT_RX_DROP_PKEY;
-	if (unlikely(qp == NULL || qp->qp_num != qp_num))
+	if (unlikely(qp == NULL))
 		return deliver_special(worker, packet, frame);
 	return deliver_to(qp, packet);
 }

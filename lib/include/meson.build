@@ -3,6 +3,7 @@
 roce_headers += files(
         'roce.h',
         'roce_addr.h',
+        'roce_cm.h',
         'roce_common.h',
         'roce_counters.h',
         'roce_cq.h',

@@ -16,6 +16,7 @@
  */
 
 #include <roce_addr.h>
+#include <roce_cm.h>
 #include <roce_counters.h>
 #include <roce_cq.h>
 #include <roce_dev.h>

@@ -134,6 +134,15 @@ struct roce_qp {
 	struct roce_qp_cold cold;
 };
 
+/* The worker's QP of that number, other than a GSI QP; or NULL. */
+static inline struct roce_qp *
+roce_qp_find(const struct roce_worker *worker, uint32_t qp_num)
+{
+	struct roce_qp *qp = worker->qps[qp_num >> worker->worker_bits & worker->qp_mask];
+
+	return likely(qp != NULL && qp->qp_num == qp_num) ? qp : NULL;
+}
+
 static inline uint32_t
 roce_qp_mtu(const struct roce_qp *qp)
 {

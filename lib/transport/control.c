@@ -17,7 +17,6 @@ static void
 send_last_ack(struct roce_qp *qp)
 {
 	struct roce_worker *worker = qp->worker;
-	const struct roce_outbox *outbox = &worker->outbox;
 	uint64_t mac;
 
 	if (qp->responder.owed_syndrome == 0)
@@ -26,8 +25,7 @@ send_last_ack(struct roce_qp *qp)
 	mac = atomic_load_explicit(qp->path.hop.mac, memory_order_relaxed);
 	/* The QP is stopping anyway. */
 	qp->responder.fatal_syndrome = 0;
-	if ((mac & ROCE_MAC_KNOWN) && outbox->link.count + outbox->loopback.count <
-					      RTE_DIM(outbox->link.frames) - ROCE_BURST / 2) {
+	if ((mac & ROCE_MAC_KNOWN) && roce_outbox_make_room(worker)) {
 		roce_ack_send(qp, mac);
 		roce_outbox_flush(worker);
 	}

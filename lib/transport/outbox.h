@@ -34,6 +34,17 @@ roce_outbox_open(struct roce_worker *worker)
 	outbox->room = roce_outbox_empty(outbox) ? ROCE_BURST : 0;
 }
 
+/* For a frame outside the scheduler's bursts: whether it fits, beside the rest of a burst. */
+static inline bool
+roce_outbox_make_room(struct roce_worker *worker)
+{
+	const struct roce_outbox *outbox = &worker->outbox;
+
+	if (outbox->link.count + outbox->loopback.count >= ROCE_BURST)
+		roce_outbox_flush(worker);
+	return outbox->link.count + outbox->loopback.count < ROCE_BURST + ROCE_BURST / 2;
+}
+
 static __rte_always_inline void
 roce_lane_add(struct roce_lane *lane, struct rte_mbuf *frame, uint32_t length)
 {
