@@ -12,7 +12,7 @@
 /* Up to this size, faulting a range in is cheaper than reading the list of mappings. */
 #define POPULATE_MAX ((size_t)2 << 20)
 /* One system call costs about as much as walking the pages of this many bytes. */
-#define CALL_COST_BYTES ((size_t)32 << 10)
+#define CALL_COST_BYTES ((size_t)16 << 10)
 
 /* Faults pages in without changing a byte. Returns 0 or a negative errno. */
 static int
