@@ -102,6 +102,7 @@ run(void)
 		continue;
 	vnet_settle(world.net);
 	collect();
+	misuse_keys();
 	check_end_of_run();
 	world_destroy();
 }
@@ -113,7 +114,7 @@ check_coverage(void)
 		ROCE_CNT_RX_HANDED_OFF, ROCE_CNT_TX_LOOPBACK,  ROCE_CNT_RX_DUPLICATE_REQUEST,
 		ROCE_CNT_RX_SEQ_NAK,	ROCE_CNT_RX_RNR_NAK,   ROCE_CNT_IMPLIED_NAK,
 		ROCE_CNT_ACK_TIMEOUT,	ROCE_CNT_TX_LINK_FULL, ROCE_CNT_RX_DROP_ICRC,
-		ROCE_CNT_RX_DROP_STALE,
+		ROCE_CNT_RX_DROP_STALE, ROCE_CNT_TX_NO_MBUF,
 	};
 
 	for (unsigned int i = 0; i < RTE_DIM(counters); i++)
@@ -126,7 +127,7 @@ check_coverage(void)
 		assert_true(coverage.views[kind] > 0);
 	for (unsigned int type = 0; type < NB_TYPES; type++)
 		assert_true(coverage.receives[type] > 0);
-	assert_true(coverage.drains > 0 && coverage.limits > 0);
+	assert_true(coverage.drains > 0 && coverage.limits > 0 && coverage.refusals > 0);
 }
 
 static bool running;

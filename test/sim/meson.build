@@ -5,6 +5,7 @@ sim_sources = files(
         'control.c',
         'main.c',
         'memory.c',
+        'misuse.c',
         'post.c',
         'view.c',
         'workload.c',

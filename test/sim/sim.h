@@ -160,7 +160,7 @@ struct coverage {
 	uint64_t opcodes[ROCE_WR_REG_MR + 1];
 	uint64_t views[NB_VIEW_KINDS];
 	uint64_t receives[NB_TYPES];
-	uint64_t drains, limits, bytes;
+	uint64_t drains, limits, refusals, bytes;
 	struct roce_counters counters;
 };
 
@@ -234,6 +234,9 @@ void post_some(struct end *end);
 void control_disturb(struct end *end);
 void control_resume(struct end *end);
 void control_take_events(struct node *node);
+
+/* misuse.c */
+void misuse_keys(void);
 
 /* check.c */
 void check_completions(struct node *node);

@@ -200,7 +200,6 @@ pick_faults(struct vnet_faults *faults)
 {
 	faults->spare_control = true;
 	faults->partial_tx = one_in(3) ? below(500) : 0;
-	world.lossy = !one_in(4);
 	if (!world.lossy)
 		return;
 	faults->drop = one_in(4) ? 0 : below(40);
@@ -225,6 +224,9 @@ world_build(uint64_t seed)
 	conf.delay = 100 + below(5000);
 	conf.mbuf_room = one_in(4) ? 1024 + below(2048) : 0;
 	conf.strip_vlan = one_in(2);
+	world.lossy = !one_in(4);
+	/* A pool that runs dry may cost a multicast its local copy. */
+	conf.pool_size = world.lossy && one_in(4) ? 24 + below(100) : 0;
 	world.net = vnet_open(&conf);
 	for (unsigned int i = 0; i < conf.nb_nodes; i++)
 		build_node(&world.nodes[i], i);
