@@ -2,6 +2,7 @@
 
 # NAME stands for test_NAME.c. Sorted, one to a line, so that additions merge.
 unit_tests = [
+        'address',
         'capture',
         'control',
         'ethdev',
