@@ -15,6 +15,7 @@
 #define DEFAULT_DEPTH 16
 /* Unless a depth is given, large messages get a smaller one. */
 #define DEFAULT_BYTES_IN_FLIGHT (16u << 20)
+#define FAREWELL_NS (200 * NS_PER_MS)
 
 struct traffic {
 	struct flow flow;
@@ -158,7 +159,13 @@ finish(struct object *object)
 	if (result == -ETIMEDOUT)
 		return FAIL(ETIMEDOUT, "%" PRIu64 " messages did not complete",
 			    flow->next - flow->tally.messages);
-	if (result == 0 && flow->tally.status == IBV_WC_SUCCESS) {
+	if (result != 0)
+		return result;
+	if (flow->tally.status != IBV_WC_SUCCESS) {
+		/* The peer may be gone. If it is not, it should not wait for more. */
+		traffic->timeout_ns = FAREWELL_NS;
+		ask_peer(object, CONTROL_STOP, &reply);
+	} else {
 		result = ask_peer(object, CONTROL_STOP, &reply);
 		if (result == 0)
 			result = judge(flow, &reply.tally);
@@ -311,6 +318,12 @@ traffic_wait(const struct args *args)
 	if (result == -ETIMEDOUT)
 		return FAIL(ETIMEDOUT, "'%s' has not ended; traffic needs count= to end by itself",
 			    arg(args, "NAME")->text);
+	/*
+	 * Lets the client leave first, while nothing polls here: net_memif drops the last reply if
+	 * the server goes at once, and can crash an end that uses the port as its peer closes.
+	 */
+	if (result == 0 && arg(args, "NAME")->object->kind == &kind_server)
+		rte_delay_us_sleep(FAREWELL_NS / (NS_PER_S / US_PER_S));
 	return result != 0 ? result : traffic_stop(args);
 }
 

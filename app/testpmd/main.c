@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <err.h>
 #include <getopt.h>
+#include <signal.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -180,12 +182,16 @@ run_and_clean_up(const struct options *options, bool embedded)
 
 	report_stream = stdout;
 	loop_catch_signals();
+	/* Ports such as net_vhost write to a socket whose peer may be gone. */
+	if (!embedded)
+		signal(SIGPIPE, SIG_IGN);
 	result = run(options, embedded);
 	report_take(0);
 	/* Peers may be owed an ACK. */
 	loop_settle();
 	cleanup = object_destroy_all();
-	fflush(stdout);
+	if ((fflush(stdout) != 0 || ferror(stdout)) && cleanup == 0)
+		cleanup = FAIL(EIO, "some of the output could not be written");
 	if (cleanup != 0)
 		fprintf(stderr, "error: %s\n", report_take(cleanup));
 	rte_eal_cleanup();

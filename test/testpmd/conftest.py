@@ -37,6 +37,13 @@ def program(build):
     return BOUNDED + [str(build / "app" / "roce-testpmd")]
 
 
+@pytest.fixture(scope="session")
+def eal():
+    """Makes the EAL arguments for some virtual ports, with the closing "--"."""
+    fixed = "--no-pci --no-huge -m 256 --no-shconf --no-telemetry --log-level=warning".split()
+    return lambda *ports: [*fixed, *[f"--vdev={port}" for port in ports], "--"]
+
+
 @pytest.fixture
 def testpmd(program, tmp_path):
     """Runs roce-testpmd in a scratch folder, and checks its exit status."""

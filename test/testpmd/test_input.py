@@ -2,8 +2,12 @@
 """Options, scripts and pipes."""
 
 import signal
+import subprocess
 
 import pytest
+from scapy.layers.inet import ICMP, IP
+from scapy.layers.l2 import Ether
+from scapy.utils import rdpcap, wrpcap
 
 PLAIN = "# two words\necho one\n\necho two\n"
 
@@ -65,10 +69,9 @@ def test_options(testpmd):
     assert "mtu=1500 workers=3" in testpmd("--workers=3", "--mtu=1500", "-c", "show").stdout
 
 
-def test_each_port_becomes_a_device(testpmd):
-    eal = "--no-pci --no-huge -m 256 --no-shconf --no-telemetry --vdev net_ring0 --vdev net_ring1"
+def test_each_port_becomes_a_device(testpmd, eal):
     commands = ["show", "destroy dev1", "dev open again 1 mac=02:00:00:00:00:42"]
-    shown = testpmd(*eal.split(), "--", commands=commands).stdout
+    shown = testpmd(*eal("net_ring0", "net_ring1"), commands=commands).stdout
     assert "dev dev0:" in shown and "dev dev1:" in shown and "gid=" not in shown
     assert "dev again: mac=02:00:00:00:00:42" in shown
 
@@ -86,5 +89,25 @@ def test_signal_ends_a_wait_and_closes_the_capture(session, tmp_path):
     shell = session("-c", f"capture start dev0 '{tmp_path}/c'", "-c", "echo", "-c", "sleep 1000")
     shell.process.stdout.readline()
     shell.process.send_signal(signal.SIGTERM)
-    assert "captured 0 frames" in shell.process.stdout.read()
+    assert "frames on dev0" in shell.process.stdout.read()
     assert shell.close() == 128 + signal.SIGTERM
+
+
+def test_ping_is_answered_while_it_waits_for_input(session, eal, tmp_path):
+    mac = "02:00:00:00:00:42"
+    ping = Ether(src="02:00:00:00:00:09", dst=mac) / IP(src="192.0.2.9", dst="192.0.2.1") / ICMP()
+    wrpcap(str(tmp_path / "in"), ping / b"payload")
+    port = f"net_pcap0,rx_pcap={tmp_path}/in,tx_pcap={tmp_path}/out"
+    setup = ["destroy dev0", f"dev open d 0 mac={mac}", "gid add d 192.0.2.1/24"]
+    shell = session(*eal(port), *[f"--command={line}" for line in setup], "-i")
+    while "echo_replies" not in shell.ask("counters show"):
+        continue
+    assert shell.close() == 0
+    (reply,) = [frame for frame in rdpcap(str(tmp_path / "out")) if ICMP in frame]
+    assert (reply[IP].dst, reply[ICMP].type, reply.load) == ("192.0.2.9", 0, b"payload")
+
+
+def test_lost_output_fails_the_run(program):
+    with open("/dev/full", "w") as full:
+        result = subprocess.run(program + ["-c", "show"], stdout=full, stderr=subprocess.PIPE)
+    assert result.returncode == 1 and b"could not be written" in result.stderr

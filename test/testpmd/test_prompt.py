@@ -70,7 +70,7 @@ def test_leaving_restores_the_terminal(terminal, keys):
 def test_tab_completes_commands_names_options_and_values(terminal):
     assert "type=uc" in terminal.run("qp cr\talpha d\t0 ty\tuc sig\t")
     assert "state=reset" in terminal.run("sh\tal\t")
-    assert "access=write,atomic" in terminal.run("mr cr\tregion dev0 1K ac\tw\t,at\t")
+    assert "access=local_write,atomic" in terminal.run("mr cr\tregion dev0 1K ac\tl\t,at\t")
     assert "1024 bytes are right" in terminal.run("expect o\tright mem v\tr\t by\t0")
 
 

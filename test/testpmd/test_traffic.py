@@ -33,21 +33,19 @@ def test_traffic_that_is_left_running_is_judged(testpmd):
     assert "bad=0 lost=0" in testpmd(commands=["traffic start t dev0 dev1"]).stdout
 
 
-def test_between_two_processes(session, tmp_path):
-    def start(role, address):
-        eal = "--no-pci --no-huge -m 256 --no-shconf --no-telemetry --log-level=warning --vdev"
-        port = f"net_memif0,role={role},bsize=4224,socket=/{abs(hash(tmp_path))}.roce"
-        shell = session(*eal.split(), port, "--", "--mtu=4200")
+def test_between_two_processes(session, eal, tmp_path):
+    def start(port, address):
+        shell = session(*eal(f"{port}={tmp_path}/socket"), "--mtu=4200")
         shell.ask(f"gid add dev0 {address}/24")
         return shell
 
-    server, client = start("server", "192.0.2.2"), start("client", "192.0.2.1")
+    # Unlike net_memif, these ports survive a peer that leaves while they are polled.
+    server = start("net_vhost0,iface", "192.0.2.2")
+    client = start("net_virtio_user0,path", "192.0.2.1")
     server.ask("traffic serve s dev0")
     for options in RELIABLE + UNRELIABLE:
         assert "verified=50 bad=0 lost=0" in client.ask(flow("192.0.2.2", options)), options
     assert "finished=10 received=350 bad=0" in server.ask("traffic wait s flows=10")
-    # net_memif can crash a process that polls while its peer goes away.
-    server.process.stdin.write("quit\n")
     assert (client.close(), server.close()) == (0, 0)
 
 
