@@ -8,6 +8,8 @@
 
 #define PKEY_MEMBERSHIP 0x8000
 #define MAD_CLASS_OFFSET 1
+/* In frames. Prefetches beyond the CPU's miss buffers are dropped. */
+#define PREFETCH_AHEAD 10u
 #define ADMITTED ROCE_NB_COUNTERS
 
 static const enum roce_counter drop_for_verdict[] = {
@@ -252,15 +254,13 @@ hand_off(struct roce_worker *worker, struct rte_mbuf **frames, uint32_t count)
 
 /* Guessing where the data lies saves waiting for the mbuf to say so. */
 static __rte_always_inline void
-prefetch_headers(const struct roce_worker *worker, struct rte_mbuf *const *frames, uint32_t count)
+prefetch_headers(const struct roce_worker *worker, const struct rte_mbuf *frame)
 {
-	for (uint32_t i = 0; i < count; i++) {
-		const char *data = (const char *)frames[i] + worker->outbox.data_offset;
+	const char *data = (const char *)frame + worker->outbox.data_offset;
 
-		rte_prefetch0(frames[i]);
-		rte_prefetch0(data);
-		rte_prefetch0(data + RTE_CACHE_LINE_SIZE);
-	}
+	rte_prefetch0(frame);
+	rte_prefetch0(data);
+	rte_prefetch0(data + RTE_CACHE_LINE_SIZE);
 }
 
 static __rte_always_inline void
@@ -283,10 +283,13 @@ roce_receive_burst(struct roce_worker *worker, struct rte_mbuf **frames, uint32_
 	uint32_t nb_own = 0, nb_others = 0;
 	uint64_t bytes = 0;
 
-	prefetch_headers(worker, frames, count);
+	for (uint32_t i = 0; i < RTE_MIN(count, PREFETCH_AHEAD); i++)
+		prefetch_headers(worker, frames[i]);
 	for (uint32_t i = 0; i < count; i++) {
 		struct rte_mbuf *frame = frames[i];
 
+		if (i + PREFETCH_AHEAD < count)
+			prefetch_headers(worker, frames[i + PREFETCH_AHEAD]);
 		if (i + 1 < count)
 			prefetch_payload(frames[i + 1]);
 		bytes += frame->pkt_len;

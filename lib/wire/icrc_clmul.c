@@ -13,6 +13,7 @@
 
 #define CHAINS 4 /* enough to hide the multiplier's latency */
 #define STRIDE (CHAINS * VECTOR_SIZE)
+#define WIDE_FROM 64 /* less is quicker in lanes */
 #define FOR_EACH_CHAIN(i) _Pragma("GCC unroll 4") for (size_t i = 0; i < CHAINS; i++)
 
 #define BARRETT_QUOTIENT 0xb4e5b025f7011641 /* x^95 / P */
@@ -28,6 +29,13 @@ static __rte_always_inline vector
 multiply(vector data, vector keys)
 {
 	return clmul(data, keys, 0x00) ^ clmul(data, keys, 0x11);
+}
+
+static __rte_always_inline __m128i
+lane_share(__m128i data, const uint8_t *keys)
+{
+	return _mm_clmulepi64_si128(data, load_lane(keys), 0x00) ^
+	       _mm_clmulepi64_si128(data, load_lane(keys), 0x11);
 }
 
 static __rte_always_inline __m128i
@@ -92,29 +100,36 @@ strides_share(struct pass pass, size_t start, size_t end)
 	return sum;
 }
 
-/* The share of all bytes from `at` on. Stored data is padded with zeros to a multiple of 4. */
-static __rte_always_inline vector
+static __rte_always_inline __m128i
+take_lane(struct pass pass, size_t at, __m128i data)
+{
+	if (pass.mode == STORE_DATA) {
+		asm("" : "+v"(data));
+		_mm_storeu_si128((void *)(pass.to + at), data);
+	}
+	return lane_share(data, pass.keys + at);
+}
+
+/* The share of all bytes from `at` on. Stored data is padded with zeros to a whole lane. */
+static __rte_always_inline __m128i
 rest_share(struct pass pass, size_t at)
 {
-	vector sum = { 0 };
+	__m128i sum = { 0 };
 
-	if (pass.length - at >= STRIDE) {
+	if (pass.length - at >= WIDE_FROM) {
 		size_t end = at + RTE_ALIGN_FLOOR(pass.length - at, STRIDE);
+		vector wide = { 0 };
 
-		sum = strides_share(pass, at, end);
-		at = end;
+		if (end != at)
+			wide = strides_share(pass, at, end);
+		for (at = end; at + VECTOR_SIZE <= pass.length; at += VECTOR_SIZE)
+			wide ^= multiply(take(pass, at), load(pass.keys + at));
+		sum = xor_lanes(wide);
 	}
-	for (; at + VECTOR_SIZE <= pass.length; at += VECTOR_SIZE)
-		sum ^= multiply(take(pass, at), load(pass.keys + at));
-	if (at < pass.length) {
-		vector data = load_part(pass.data + at, pass.length - at);
-
-		if (pass.mode == STORE_DATA) {
-			asm("" : "+v"(data));
-			store_part(pass.to + at, data, RTE_ALIGN_CEIL(pass.length - at, 4));
-		}
-		sum ^= multiply(data, load(pass.keys + at));
-	}
+	for (; at + LANE_SIZE <= pass.length; at += LANE_SIZE)
+		sum ^= take_lane(pass, at, load_lane(pass.data + at));
+	if (at < pass.length)
+		sum ^= take_lane(pass, at, load_lane_part(pass.data + at, pass.length - at));
 	return sum;
 }
 
@@ -151,7 +166,6 @@ build(uint8_t *frame, const struct roce_template *template, const struct roce_he
 	const uint8_t *net_key = keys_for(body - template->net_offset + covered);
 	const uint8_t *keys = keys_for(covered);
 	const __m128i seed = _mm_cvtsi32_si128(template->icrc_seed);
-	const __m128i last_keys = _mm_load_si128((const void *)(keys - 16));
 	const __m128i congestion_bits = _mm_set_epi32(0, 0xff, 0, 0);
 	struct roce_written written;
 	__m128i last, sum;
@@ -159,8 +173,7 @@ build(uint8_t *frame, const struct roce_template *template, const struct roce_he
 
 	written = roce_write_headers(frame, template, head, covered, padded - length);
 	last = ((__m128i)written.last | congestion_bits) ^ seed;
-	sum = word_share(written.net_start, net_key) ^ _mm_clmulepi64_si128(last, last_keys, 0x00) ^
-	      _mm_clmulepi64_si128(last, last_keys, 0x11) ^
+	sum = word_share(written.net_start, net_key) ^ lane_share(last, keys - LANE_SIZE) ^
 	      write_ext(frame + body, head, ext_len, keys);
 	if (length != 0) {
 		const struct pass pass = { .data = payload,
@@ -169,7 +182,7 @@ build(uint8_t *frame, const struct roce_template *template, const struct roce_he
 					   .to = frame + body + ext_len,
 					   .mode = STORE_DATA };
 
-		sum ^= xor_lanes(rest_share(pass, 0));
+		sum ^= rest_share(pass, 0);
 	}
 	icrc = reduce(sum);
 	memcpy(frame + body + covered, &icrc, sizeof(icrc));
@@ -200,20 +213,24 @@ copy_out(struct roce_copy *copy)
 }
 
 /* The share of the prefix and the `length` bytes from `net` to the end of the BTH. */
-static __rte_always_inline vector
+static __rte_always_inline __m128i
 headers_share(const struct roce_packet *packet, enum roce_net_type type, size_t length)
 {
+	static const uint32_t window[8] = { UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX };
 	const size_t end = ROCE_ICRC_PREFIX + length;
 	const uint8_t *start = packet->net - ROCE_ICRC_PREFIX;
 	const uint8_t *keys = keys_for(end + packet->covered);
-	vector sum = { 0 };
+	__m128i sum = { 0 };
 
 #pragma GCC unroll 4
-	for (size_t at = 0; at < end; at += VECTOR_SIZE) {
-		vector data = end - at >= VECTOR_SIZE ? load(start + at)
-						      : load_part(start + at, end - at);
+	for (size_t at = 0; at < end; at += LANE_SIZE) {
+		/* RoCEv1's last lane would run past the shortest frame's ICRC. */
+		__m128i data = end - at == 8 ? _mm_loadl_epi64((const void *)(start + at))
+					     : load_lane(start + at);
 
-		sum ^= multiply(data | load(roce_icrc_masks[type] + at), load(keys + at));
+		if (end - at < LANE_SIZE)
+			data &= load_lane((const uint8_t *)window + LANE_SIZE - (end - at));
+		sum ^= lane_share(data | load_lane(roce_icrc_masks[type] + at), keys + at);
 	}
 	return sum;
 }
@@ -228,7 +245,7 @@ check(const struct roce_packet *packet, struct roce_copy *copy)
 			     .mode = READ_ONLY };
 	size_t fused = 0;
 	uint32_t icrc;
-	vector sum;
+	__m128i sum;
 
 	if (likely(packet->net_type == ROCE_NET_IPV4))
 		sum = headers_share(packet, ROCE_NET_IPV4,
@@ -246,13 +263,13 @@ check(const struct roce_packet *packet, struct roce_copy *copy)
 			both.to = copy->to;
 			both.from = copy->from;
 			both.mode = COPY_OTHER;
-			sum ^= strides_share(both, 0, fused);
+			sum ^= xor_lanes(strides_share(both, 0, fused));
 		}
 		finish_copy(copy, fused);
 	}
 	sum ^= rest_share(pass, fused);
 	memcpy(&icrc, pass.data + pass.length, sizeof(icrc));
-	return reduce(xor_lanes(sum)) == icrc;
+	return reduce(sum) == icrc;
 }
 
 #define KERNEL_(bits) roce_icrc_clmul##bits
