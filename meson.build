@@ -51,6 +51,7 @@ roce_internal_dep = declare_dependency(link_with: libroce.get_static_lib(),
         include_directories: [roce_public_dirs, roce_private_dir],
         dependencies: roce_deps)
 
+subdir('drivers/verbs')
 subdir('app')
 subdir('examples')
 subdir('test')
