@@ -75,6 +75,7 @@ struct roce_responder {
 	uint32_t nb_answers; /* how many of the entries before `answer_head` are valid */
 	uint8_t fatal_syndrome; /* a NAK that stops the QP once earlier answers have left */
 	uint8_t fatal_status; /* enum ibv_wc_status, if the fault is the next receive's */
+	uint8_t fatal_event; /* enum ibv_event_type, if it is not */
 };
 
 /* The attributes that the data path reads. Queries find the rest in struct roce_qp_cold. */

@@ -46,6 +46,7 @@ refuse_read(struct roce_qp *qp, struct roce_answer *answer, uint64_t mac)
 	if (responder->answer_owed == responder->answer_new) {
 		responder->fatal_syndrome = ROCE_SYNDROME_ACCESS;
 		responder->fatal_status = IBV_WC_SUCCESS;
+		responder->fatal_event = IBV_EVENT_QP_ACCESS_ERR;
 		roce_responder_stop(qp);
 		return false;
 	}

@@ -10,8 +10,10 @@
 enum outcome {
 	EXECUTED,
 	NO_RECEIVE,
-	INVALID_REQUEST,
+	INVALID_REQUEST, /* an operation that is out of order or not enabled */
+	INVALID_OPERAND, /* its length or alignment, or one READ too many */
 	ACCESS_REFUSED,
+	IMMEDIATE_ACCESS_REFUSED,
 	RECEIVE_TOO_SMALL,
 	RECEIVE_KEY_REFUSED,
 	INVALIDATE_REFUSED,
@@ -24,7 +26,10 @@ static const struct {
 } faults[] = {
 	[NO_RECEIVE] = { ROCE_CNT_RX_DROP_NO_RECV, ROCE_SYNDROME_RNR, IBV_WC_SUCCESS },
 	[INVALID_REQUEST] = { ROCE_CNT_RX_DROP_INVALID, ROCE_SYNDROME_INVALID, IBV_WC_SUCCESS },
+	[INVALID_OPERAND] = { ROCE_CNT_RX_DROP_INVALID, ROCE_SYNDROME_INVALID, IBV_WC_SUCCESS },
 	[ACCESS_REFUSED] = { ROCE_CNT_RX_DROP_ACCESS, ROCE_SYNDROME_ACCESS, IBV_WC_SUCCESS },
+	[IMMEDIATE_ACCESS_REFUSED] = { ROCE_CNT_RX_DROP_ACCESS, ROCE_SYNDROME_ACCESS,
+				       IBV_WC_LOC_ACCESS_ERR },
 	[RECEIVE_TOO_SMALL] = { ROCE_CNT_RX_DROP_INVALID, ROCE_SYNDROME_INVALID,
 				IBV_WC_LOC_LEN_ERR },
 	[RECEIVE_KEY_REFUSED] = { ROCE_CNT_RX_DROP_ACCESS, ROCE_SYNDROME_OPERATIONAL,
@@ -53,7 +58,7 @@ execute_send(struct roce_qp *qp, const struct roce_packet *packet, uint32_t offs
 	if (unlikely(wqe == NULL))
 		return NO_RECEIVE;
 	if (unlikely(!length_fits_position(qp, packet)))
-		return INVALID_REQUEST;
+		return INVALID_OPERAND;
 	if (unlikely(packet->length > wqe->length - offset))
 		return RECEIVE_TOO_SMALL;
 	range = (struct roce_sgl_range){ wqe->sges, offset, packet->length,
@@ -107,12 +112,12 @@ execute_write(struct roce_qp *qp, const struct roce_packet *packet, uint32_t off
 		*target = reth_range(packet);
 	left = target->length - offset;
 	if (unlikely(!length_fits_position(qp, packet)))
-		return INVALID_REQUEST;
+		return INVALID_OPERAND;
 	if (packet->flags & ROCE_F_LAST) {
 		if (unlikely(packet->length != left))
-			return INVALID_REQUEST;
+			return INVALID_OPERAND;
 	} else if (unlikely(packet->length >= left || left > ROCE_MAX_MSG_SIZE)) {
-		return INVALID_REQUEST;
+		return INVALID_OPERAND;
 	} else if (offset == 0 && !range_allowed(qp, target, IBV_ACCESS_REMOTE_WRITE)) {
 		return ACCESS_REFUSED;
 	}
@@ -122,7 +127,8 @@ execute_write(struct roce_qp *qp, const struct roce_packet *packet, uint32_t off
 				(struct roce_sgl_range){ target, offset, packet->length,
 							 IBV_ACCESS_REMOTE_WRITE },
 				packet))
-		return ACCESS_REFUSED;
+		return wqe != NULL && qp->transport == ROCE_RC ? IMMEDIATE_ACCESS_REFUSED
+							       : ACCESS_REFUSED;
 	if (wqe != NULL)
 		roce_complete_recv(qp, wqe, packet, target->length);
 	return EXECUTED;
@@ -165,7 +171,7 @@ execute_atomic(struct roce_qp *qp, const struct roce_packet *packet, uint64_t *o
 	void *word;
 
 	if (unlikely(sge.addr % sizeof(uint64_t) != 0))
-		return INVALID_REQUEST;
+		return INVALID_OPERAND;
 	word = roce_sgl_direct(&qp->key_user, range);
 	if (unlikely(word == NULL))
 		word = roce_sgl_span(&qp->key_user, &range);
@@ -173,7 +179,7 @@ execute_atomic(struct roce_qp *qp, const struct roce_packet *packet, uint64_t *o
 		return ACCESS_REFUSED;
 	/* An IOVA can be aligned where its memory is not. */
 	if (unlikely((uintptr_t)word % sizeof(uint64_t) != 0))
-		return INVALID_REQUEST;
+		return INVALID_OPERAND;
 	if (packet->bth->opcode == ROCE_OP_FETCH_ADD) {
 		*original = __atomic_fetch_add((uint64_t *)word, operand, __ATOMIC_SEQ_CST);
 	} else {
@@ -196,9 +202,10 @@ execute_fetch(struct roce_qp *qp, const struct roce_packet *packet)
 
 	if (unlikely(responder->message != 0 ||
 		     (qp->params.access &
-		      (atomic ? IBV_ACCESS_REMOTE_ATOMIC : IBV_ACCESS_REMOTE_READ)) == 0 ||
-		     responder->answer_head - responder->answer_new >= depth))
+		      (atomic ? IBV_ACCESS_REMOTE_ATOMIC : IBV_ACCESS_REMOTE_READ)) == 0))
 		return INVALID_REQUEST;
+	if (unlikely(responder->answer_head - responder->answer_new >= depth))
+		return INVALID_OPERAND;
 	if (atomic) {
 		enum outcome outcome = execute_atomic(qp, packet, &original);
 
@@ -207,7 +214,7 @@ execute_fetch(struct roce_qp *qp, const struct roce_packet *packet)
 	} else {
 		source = reth_range(packet);
 		if (unlikely(source.length > ROCE_MAX_MSG_SIZE))
-			return INVALID_REQUEST;
+			return INVALID_OPERAND;
 		if (unlikely(!range_allowed(qp, &source, IBV_ACCESS_REMOTE_READ)))
 			return ACCESS_REFUSED;
 	}
@@ -307,12 +314,10 @@ roce_responder_stop(struct roce_qp *qp)
 
 	if (responder->fatal_status != IBV_WC_SUCCESS)
 		roce_fail_recv(qp, responder->fatal_status);
-	else if (responder->fatal_syndrome == ROCE_SYNDROME_ACCESS)
-		roce_qp_raise(qp, IBV_EVENT_QP_ACCESS_ERR);
-	else if (responder->holds_recv)
+	else if (responder->holds_recv && responder->fatal_syndrome == ROCE_SYNDROME_INVALID)
 		roce_fail_recv(qp, IBV_WC_REM_INV_REQ_ERR);
 	else
-		roce_qp_raise(qp, IBV_EVENT_QP_REQ_ERR);
+		roce_qp_raise(qp, responder->fatal_event);
 	responder->owed_syndrome = 0;
 	roce_transport_stop(qp);
 }
@@ -335,6 +340,8 @@ refuse(struct roce_qp *qp, enum outcome outcome)
 	} else {
 		responder->fatal_syndrome = faults[outcome].syndrome;
 		responder->fatal_status = faults[outcome].receive_status;
+		responder->fatal_event =
+			outcome == INVALID_REQUEST ? IBV_EVENT_QP_REQ_ERR : IBV_EVENT_QP_ACCESS_ERR;
 		owe(qp, responder->fatal_syndrome);
 	}
 }

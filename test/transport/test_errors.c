@@ -66,10 +66,10 @@ expect_access_error(struct roce_send_wr wr)
 }
 
 static void
-expect_invalid_request(struct roce_send_wr wr)
+expect_invalid_request(struct roce_send_wr wr, enum ibv_event_type event)
 {
 	expect_failure(wr, IBV_WC_REM_INV_REQ_ERR, SYNDROME_INVALID);
-	assert_int_equal(count_events(b, IBV_EVENT_QP_REQ_ERR), 1);
+	assert_int_equal(count_events(b, event), 1);
 }
 
 TEST(bad_rkey_range_or_region_rights)
@@ -108,6 +108,21 @@ TEST(a_message_that_overruns_its_region_moves_nothing)
 	}
 }
 
+TEST(bad_rkey_with_an_immediate_fails_the_receive)
+{
+	struct roce_send_wr wr;
+	uint64_t wr_id;
+
+	START();
+	wr_id = side_recv_sges(b, NULL, 0);
+	wr = side_wr(a, ROCE_WR_WRITE_IMM, 0, 8);
+	wr.remote.rkey ^= 1;
+	side_post(a, wr);
+	side_expect(a, IBV_WC_REM_ACCESS_ERR);
+	assert_int_equal(side_expect(b, IBV_WC_LOC_ACCESS_ERR).wr_id, wr_id);
+	assert_int_equal(count_events(b, IBV_EVENT_QP_ACCESS_ERR), 0);
+}
+
 TEST(qp_access_flag_off)
 {
 	for (unsigned int i = 0; i < RTE_DIM(remote_opcodes); i++) {
@@ -118,7 +133,7 @@ TEST(qp_access_flag_off)
 		scene_connect();
 		wr = side_wr(a, remote_opcodes[i], 0, 8);
 		wr.remote.rkey ^= 1; /* checked later than the flag */
-		expect_invalid_request(wr);
+		expect_invalid_request(wr, IBV_EVENT_QP_REQ_ERR);
 	}
 }
 
@@ -128,14 +143,15 @@ TEST(read_depth_zero)
 		CREATE();
 		b->attr.max_dest_rd_atomic = 0;
 		scene_connect();
-		expect_invalid_request(side_wr(a, remote_opcodes[i], 0, 8));
+		expect_invalid_request(side_wr(a, remote_opcodes[i], 0, 8),
+				       IBV_EVENT_QP_ACCESS_ERR);
 	}
 }
 
 TEST(unaligned_atomic)
 {
 	START();
-	expect_invalid_request(side_wr(a, ROCE_WR_FETCH_ADD, 4, 8));
+	expect_invalid_request(side_wr(a, ROCE_WR_FETCH_ADD, 4, 8), IBV_EVENT_QP_ACCESS_ERR);
 }
 
 TEST(send_larger_than_the_receive)
@@ -244,6 +260,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		SCENE(bad_rkey_range_or_region_rights),
 		SCENE(a_message_that_overruns_its_region_moves_nothing),
+		SCENE(bad_rkey_with_an_immediate_fails_the_receive),
 		SCENE(qp_access_flag_off),
 		SCENE(read_depth_zero),
 		SCENE(unaligned_atomic),

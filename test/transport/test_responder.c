@@ -226,33 +226,36 @@ TEST(bad_orders_and_lengths_are_invalid_requests)
 		int before; /* the opcode of a first packet, of 2 * MTU + 8 bytes in all, or -1 */
 		uint8_t opcode;
 		uint32_t length, dma_length;
+		bool out_of_order;
 	} cases[] = {
-		{ -1, OP_SEND_MIDDLE, MTU, 0 },
-		{ -1, OP_SEND_LAST, 8, 0 },
-		{ -1, OP_WRITE_MIDDLE, MTU, 0 },
-		{ -1, OP_WRITE_LAST, 8, 0 },
-		{ -1, OP_SEND_FIRST, MTU - 4, 0 },
-		{ -1, OP_SEND_ONLY, MTU + 1, 0 },
-		{ -1, OP_WRITE_FIRST, MTU + 4, 4 * MTU },
-		{ -1, OP_WRITE_FIRST, MTU, MTU - 1 },
-		{ -1, OP_WRITE_FIRST, MTU, ROCE_MAX_MSG_SIZE + 1 },
-		{ -1, OP_WRITE_ONLY, 8, 7 },
-		{ -1, OP_WRITE_ONLY, 8, 9 },
-		{ -1, OP_WRITE_ONLY, 8, 0 },
-		{ -1, OP_READ, 0, ROCE_MAX_MSG_SIZE + 1 },
-		{ OP_SEND_FIRST, OP_SEND_FIRST, MTU, 0 },
-		{ OP_SEND_FIRST, OP_SEND_MIDDLE, MTU - 4, 0 },
-		{ OP_SEND_FIRST, OP_SEND_LAST, 0, 0 },
-		{ OP_SEND_FIRST, OP_WRITE_LAST, 8, 0 },
-		{ OP_SEND_FIRST, OP_READ, 0, 8 },
-		{ OP_WRITE_FIRST, OP_SEND_LAST, 8, 0 },
-		{ OP_WRITE_FIRST, OP_WRITE_ONLY, 8, 8 },
-		{ OP_WRITE_FIRST, OP_WRITE_LAST, MTU, 0 },
-		{ OP_WRITE_FIRST, OP_WRITE_LAST, MTU + 8, 0 },
-		{ OP_WRITE_FIRST, OP_FETCH_ADD, 0, 0 },
+		{ -1, OP_SEND_MIDDLE, MTU, 0, true },
+		{ -1, OP_SEND_LAST, 8, 0, true },
+		{ -1, OP_WRITE_MIDDLE, MTU, 0, true },
+		{ -1, OP_WRITE_LAST, 8, 0, true },
+		{ -1, OP_SEND_FIRST, MTU - 4, 0, false },
+		{ -1, OP_SEND_ONLY, MTU + 1, 0, false },
+		{ -1, OP_WRITE_FIRST, MTU + 4, 4 * MTU, false },
+		{ -1, OP_WRITE_FIRST, MTU, MTU - 1, false },
+		{ -1, OP_WRITE_FIRST, MTU, ROCE_MAX_MSG_SIZE + 1, false },
+		{ -1, OP_WRITE_ONLY, 8, 7, false },
+		{ -1, OP_WRITE_ONLY, 8, 9, false },
+		{ -1, OP_WRITE_ONLY, 8, 0, false },
+		{ -1, OP_READ, 0, ROCE_MAX_MSG_SIZE + 1, false },
+		{ OP_SEND_FIRST, OP_SEND_FIRST, MTU, 0, true },
+		{ OP_SEND_FIRST, OP_SEND_MIDDLE, MTU - 4, 0, false },
+		{ OP_SEND_FIRST, OP_SEND_LAST, 0, 0, false },
+		{ OP_SEND_FIRST, OP_WRITE_LAST, 8, 0, true },
+		{ OP_SEND_FIRST, OP_READ, 0, 8, true },
+		{ OP_WRITE_FIRST, OP_SEND_LAST, 8, 0, true },
+		{ OP_WRITE_FIRST, OP_WRITE_ONLY, 8, 8, true },
+		{ OP_WRITE_FIRST, OP_WRITE_LAST, MTU, 0, false },
+		{ OP_WRITE_FIRST, OP_WRITE_LAST, MTU + 8, 0, false },
+		{ OP_WRITE_FIRST, OP_FETCH_ADD, 0, 0, true },
 	};
 
 	for (unsigned int i = 0; i < RTE_DIM(cases); i++) {
+		enum ibv_event_type event =
+			cases[i].out_of_order ? IBV_EVENT_QP_REQ_ERR : IBV_EVENT_QP_ACCESS_ERR;
 		uint32_t psn = 16 * i;
 		struct packet packet;
 
@@ -270,7 +273,7 @@ TEST(bad_orders_and_lengths_are_invalid_requests)
 		if (cases[i].before == OP_SEND_FIRST)
 			side_expect(b, IBV_WC_REM_INV_REQ_ERR);
 		else
-			assert_int_equal(count_events(b, IBV_EVENT_QP_REQ_ERR), 1);
+			assert_int_equal(count_events(b, event), 1);
 	}
 }
 
