@@ -80,6 +80,7 @@ struct roce_dev {
 	struct roce_object_list spare_ahs;
 	uint32_t count[ROCE_OBJECT_KINDS];
 	uint32_t limit[ROCE_OBJECT_KINDS];
+	uint32_t nb_groups; /* multicast groups that have a QP */
 	uint32_t port_caps;
 	rte_be64_t sys_image_guid;
 	char node_desc[ROCE_NODE_DESC_SIZE + 1];

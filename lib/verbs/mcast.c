@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Which QPs are in which multicast group. Each worker with a member joins the group once. */
+/* Which QPs are in which multicast group. A worker changes its list of groups under the lock. */
 #include "common/alloc.h"
 #include "verbs/qp.h"
 #include "wire/gid.h"
@@ -24,6 +24,32 @@ find_member(struct roce_group *group, const struct roce_qp *qp)
 	return NULL;
 }
 
+/* Locked. */
+static bool
+any_worker_has(struct roce_dev *dev, const union ibv_gid *gid)
+{
+	for (uint16_t index = 0; index < dev->nb_workers; index++)
+		if (find_group(dev->workers[index], gid) != NULL)
+			return true;
+	return false;
+}
+
+/* Locked. */
+static int
+join_device(struct roce_dev *dev, const union ibv_gid *gid)
+{
+	int ret;
+
+	if (any_worker_has(dev, gid))
+		return 0;
+	if (dev->nb_groups == ROCE_MAX_MCAST_GROUPS)
+		return ROCE_REFUSE(ENOSPC, "the device is at its limit of %u multicast groups",
+				   ROCE_MAX_MCAST_GROUPS);
+	ret = roce_net_join(dev->net, gid);
+	dev->nb_groups += ret == 0;
+	return ret;
+}
+
 static struct roce_group *
 join(struct roce_worker *worker, const union ibv_gid *gid)
 {
@@ -33,16 +59,17 @@ join(struct roce_worker *worker, const union ibv_gid *gid)
 
 	if (group == NULL)
 		return NULL;
+	group->gid = *gid;
 	roce_guard_lock(&dev->guard);
-	ret = roce_net_join(dev->net, gid);
+	ret = join_device(dev, gid);
+	if (ret == 0)
+		LIST_INSERT_HEAD(&worker->groups, group, link);
 	roce_guard_unlock(&dev->guard);
 	if (ret < 0) {
 		free(group);
 		rte_errno = -ret;
 		return NULL;
 	}
-	group->gid = *gid;
-	LIST_INSERT_HEAD(&worker->groups, group, link);
 	atomic_store(&worker->has_groups, true);
 	return group;
 }
@@ -52,11 +79,14 @@ leave(struct roce_worker *worker, struct roce_group *group)
 {
 	struct roce_dev *dev = worker->dev;
 
-	LIST_REMOVE(group, link);
-	atomic_store(&worker->has_groups, !LIST_EMPTY(&worker->groups));
 	roce_guard_lock(&dev->guard);
-	roce_net_leave(dev->net, &group->gid);
+	LIST_REMOVE(group, link);
+	if (!any_worker_has(dev, &group->gid)) {
+		roce_net_leave(dev->net, &group->gid);
+		dev->nb_groups--;
+	}
 	roce_guard_unlock(&dev->guard);
+	atomic_store(&worker->has_groups, !LIST_EMPTY(&worker->groups));
 	free(group);
 }
 

@@ -38,6 +38,10 @@ check_state(const struct roce_qp *qp, const struct ibv_qp_attr *attr, unsigned i
 	if (qp->state == IBV_QPS_SQD && next == IBV_QPS_SQD && qp->requester.draining &&
 	    (mask & ~(IBV_QP_STATE | IBV_QP_CAP)))
 		return ROCE_REFUSE(EBUSY, "the send queue has not drained yet");
+	if ((mask & IBV_QP_MAX_DEST_RD_ATOMIC) &&
+	    qp->responder.answer_owed != qp->responder.answer_head)
+		return ROCE_REFUSE(EBUSY,
+				   "max_dest_rd_atomic cannot change while an answer is owed");
 	return 0;
 }
 
