@@ -3,8 +3,11 @@
 # NAME stands for test_NAME.c. Sorted, one to a line, so that additions merge.
 unit_tests = [
         'address',
+        'ah',
         'capture',
         'control',
+        'cq',
+        'device',
         'ethdev',
         'fast_reg',
         'gid_table',
@@ -13,13 +16,18 @@ unit_tests = [
         'key',
         'key_threads',
         'link',
+        'mcast',
         'mr',
         'mw',
         'neighbour',
         'parse',
         'ports',
+        'qp',
+        'qp_state',
         'sig',
         'sig_layout',
+        'srq',
+        'timer',
 ]
 
 foreach name : unit_tests
