@@ -119,8 +119,8 @@ int roce_route_choose(const struct roce_net *net, uint32_t candidates,
 /* Reports every group of the family of `like` again. */
 void roce_groups_announce(struct roce_net *net, const union ibv_gid *like);
 
-/* Schedules GID `index` to answer a query for `group`, or for all if that is unspecified. */
-void roce_groups_query(struct roce_net *net, unsigned int index, const union ibv_gid *group,
+/* Schedules GID `index` to answer a query for a group, or for all if that is unspecified. */
+void roce_groups_query(struct roce_net *net, unsigned int index, const union ibv_gid *address,
 		       uint64_t max_delay, uint64_t now);
 
 /* Sends the reports that are due. */

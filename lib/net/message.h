@@ -95,7 +95,7 @@ enum roce_report {
 };
 
 enum roce_counter roce_query_input(struct roce_net *net, const struct roce_message *message);
-void roce_report_send(struct roce_net *net, const struct roce_local_address *source,
+void roce_report_send(struct roce_net *net, const struct roce_local_address *local,
 		      const union ibv_gid *group, enum roce_report report, uint64_t now);
 
 #endif

@@ -79,8 +79,8 @@ void roce_next_hop_put(struct roce_net *net, struct roce_next_hop *hop);
 void roce_next_hop_doubt(struct roce_net *net, const struct roce_next_hop *hop);
 
 /* Locked: counts one more, or one fewer, member of a group; sets the MAC filter and reports. */
-int roce_net_join(struct roce_net *net, const union ibv_gid *group);
-void roce_net_leave(struct roce_net *net, const union ibv_gid *group);
+int roce_net_join(struct roce_net *net, const union ibv_gid *address);
+void roce_net_leave(struct roce_net *net, const union ibv_gid *address);
 
 /* Locked: the calls of roce_addr.h. `changed` tells whether an entry came or went. */
 int roce_net_gid_add(struct roce_net *net, const struct roce_gid_attr *attr, bool *changed);
