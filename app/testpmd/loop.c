@@ -12,7 +12,7 @@
 #define SPIN_NS 200000
 /* Most ports cannot wake a sleeper, so an idle loop looks this often. */
 #define NAP_MS 1
-#define SETTLE_NS (20 * NS_PER_MS)
+#define SETTLE_TURNS 512
 
 static volatile sig_atomic_t caught;
 
@@ -109,8 +109,6 @@ loop_until_readable(int fd)
 void
 loop_settle(void)
 {
-	uint64_t start = loop_now();
-
-	while (turn() && loop_now() - start < SETTLE_NS)
+	for (unsigned int i = 0; i < SETTLE_TURNS && turn(); i++)
 		continue;
 }
