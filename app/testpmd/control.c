@@ -12,14 +12,13 @@
 #define RETRY_NS (250 * NS_PER_MS)
 
 /* Each field of a message travels as 64 bits in network order. */
-#define MESSAGE_FIELDS(X)                                                                      \
-	X(verb)                                                                                \
-	X(flow_id)                                                                             \
-	X(plan.op)                                                                             \
-	X(plan.type)                                                                           \
-	X(plan.mtu)                                                                            \
-	X(plan.size) X(plan.depth) X(plan.worker) X(end.qp_num) X(end.psn) X(end.key) X(error) \
-		X(tally.messages) X(tally.bad) X(tally.status)
+/* clang-format off */
+#define MESSAGE_FIELDS(X) \
+	X(verb) X(flow_id) \
+	X(plan.op) X(plan.type) X(plan.mtu) X(plan.size) X(plan.depth) X(plan.worker) \
+	X(end.qp_num) X(end.psn) X(end.key) \
+	X(error) X(tally.messages) X(tally.bad) X(tally.status)
+/* clang-format on */
 #define COUNT(field) +1
 #define NB_FIELDS (0 MESSAGE_FIELDS(COUNT))
 

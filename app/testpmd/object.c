@@ -182,14 +182,13 @@ object_destroy(struct object *object)
 static struct object *
 newest_within(const struct object *container)
 {
-	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that TAILQ_REMOVE() moves the tail.
-	 */
 	struct object *object = TAILQ_LAST(&objects, object_list);
 
 	while (object != NULL && container != NULL && object->dev != container &&
 	       object->ctx != container)
 		object = TAILQ_PREV(object, object_list, link);
-	return object;
+	/* The analyser misses that TAILQ_REMOVE() moves the tail. */
+	return object; /* NOLINT(clang-analyzer-unix.Malloc) */
 }
 
 int
