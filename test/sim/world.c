@@ -85,9 +85,20 @@ build_node(struct node *node, unsigned int index)
 		node->cqs[i] = roce_cq_create(node->ctx, &cq);
 		assert_non_null(node->cqs[i]);
 	}
-	for (unsigned int to = 0; to < world.net->conf.nb_nodes; to++)
-		for (unsigned int path = 0; path < NB_PATHS; path++)
+}
+
+static void
+build_ahs(struct node *node, bool small_pool)
+{
+	for (unsigned int to = 0; to < world.net->conf.nb_nodes; to++) {
+		for (unsigned int path = 0; path < NB_PATHS; path++) {
 			node->ahs[to][path] = create_ah(node, path, path_gid(to, path).gid);
+			/* An ARP or ND answer that finds no mbuf would outlast the short timeouts.
+			 */
+			if (small_pool)
+				vnet_settle(world.net);
+		}
+	}
 	for (unsigned int group = 0; group < NB_GROUPS; group++)
 		node->group_ahs[group] = create_ah(node, group, group_gid(group));
 }
@@ -203,8 +214,8 @@ pick_faults(struct vnet_faults *faults)
 	if (!world.lossy)
 		return;
 	faults->drop = one_in(4) ? 0 : below(40);
-	faults->duplicate = one_in(2) ? 0 : below(100);
-	faults->reorder = one_in(2) ? 0 : below(50);
+	faults->duplicate = one_in(2) ? 0 : below(one_in(4) ? 900 : 100);
+	faults->reorder = one_in(2) ? 0 : below(100);
 	faults->corrupt = one_in(2) ? 0 : below(10);
 }
 
@@ -230,6 +241,8 @@ world_build(uint64_t seed)
 	world.net = vnet_open(&conf);
 	for (unsigned int i = 0; i < conf.nb_nodes; i++)
 		build_node(&world.nodes[i], i);
+	for (unsigned int i = 0; i < conf.nb_nodes; i++)
+		build_ahs(&world.nodes[i], conf.pool_size != 0);
 	for (unsigned int count = 1 + below(4); count > 0; count--)
 		build_connection(ROCE_QPT_RC);
 	for (unsigned int count = below(3); count > 0; count--)
