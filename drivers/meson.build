@@ -2,3 +2,4 @@
 
 subdir('ethdev')
 subdir('capture')
+subdir('local')

@@ -151,6 +151,18 @@ capture_set_multicast(struct roce_link *link, const struct rte_ether_addr *addre
 }
 
 static void
+capture_wait(struct roce_link *link, uint16_t queue, uint64_t deadline)
+{
+	roce_link_wait(capture_of(link)->inner, queue, deadline);
+}
+
+static void
+capture_wake(struct roce_link *link)
+{
+	roce_link_wake(capture_of(link)->inner);
+}
+
+static void
 capture_close(struct roce_link *link)
 {
 	struct capture *capture = capture_of(link);
@@ -169,6 +181,8 @@ static const struct roce_link_ops capture_ops = {
 	.random = capture_random,
 	.state = capture_state,
 	.set_multicast = capture_set_multicast,
+	.wait = capture_wait,
+	.wake = capture_wake,
 	.close = capture_close,
 };
 

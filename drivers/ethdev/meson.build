@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 roce_public_dirs += include_directories('.')
-roce_headers += files('roce_ethdev.h')
+roce_headers += files('roce_ethdev.h', 'roce_iface.h')
 roce_sources += files(
         'kernel_iface.c',
         'pool.c',

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <sys/random.h>
+#include <time.h>
 
 #include <rte_cycles.h>
 #include <rte_debug.h>
@@ -9,6 +10,7 @@
 #include "common/log.h"
 
 #define SCALE_BITS 32
+#define NAP_NS UINT64_C(50000)
 
 /* Nanoseconds per TSC cycle in fixed point. It is known only once the EAL has started. */
 static uint64_t
@@ -46,6 +48,28 @@ roce_link_system_random(struct roce_link *link __rte_unused, void *buffer, size_
 		next += got;
 		length -= (size_t)got;
 	}
+}
+
+void
+roce_link_wait(struct roce_link *link, uint16_t queue, uint64_t deadline)
+{
+	uint64_t now;
+
+	if (link->ops->wait != NULL) {
+		link->ops->wait(link, queue, deadline);
+		return;
+	}
+	now = link->ops->now(link);
+	if (now < deadline)
+		nanosleep(&(struct timespec){ .tv_nsec = (long)RTE_MIN(deadline - now, NAP_NS) },
+			  NULL);
+}
+
+void
+roce_link_wake(struct roce_link *link)
+{
+	if (link->ops->wake != NULL)
+		link->ops->wake(link);
 }
 
 void

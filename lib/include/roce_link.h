@@ -39,6 +39,10 @@ struct roce_link_ops {
 	/** Optional: replaces the multicast addresses to receive. Returns 0 or a negative errno. */
 	int (*set_multicast)(struct roce_link *link, const struct rte_ether_addr *addresses,
 			     uint32_t count);
+	/** Optional, with `wake`: see roce_link_wait(). */
+	void (*wait)(struct roce_link *link, uint16_t queue, uint64_t deadline);
+	/** Optional, with `wait`: see roce_link_wake(). */
+	void (*wake)(struct roce_link *link);
 	/** Optional: releases the link and everything it made. */
 	void (*close)(struct roce_link *link);
 };
@@ -58,6 +62,21 @@ uint64_t roce_link_tsc_now(struct roce_link *link);
 
 /** The `random` call for a link on a real network: getrandom(2). */
 void roce_link_system_random(struct roce_link *link, void *buffer, size_t length);
+
+/**
+ * Sleeps until a queue has a frame, roce_link_wake() is called or a deadline passes. It may return
+ * sooner: a link that cannot sleep naps for 50 microseconds. A frame or a wake that came before
+ * the call ends it at once. One thread at a time may wait on a queue, and another may use the
+ * queue meanwhile; a frame which that one takes need not end the wait.
+ *
+ * @param link Any link.
+ * @param queue The index of the worker.
+ * @param deadline From roce_worker_deadline(), or ROCE_NEVER.
+ */
+void roce_link_wait(struct roce_link *link, uint16_t queue, uint64_t deadline);
+
+/** Ends the current roce_link_wait() on each queue, or else the next. Any thread may call. */
+void roce_link_wake(struct roce_link *link);
 
 /** Closes a link that no device has taken. NULL is ignored. */
 void roce_link_close(struct roce_link *link);

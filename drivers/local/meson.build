@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+roce_public_dirs += include_directories('.')
+roce_headers += files('roce_local.h')
