@@ -116,6 +116,11 @@ def test_networks(measure, network, test):
     assert measure(f"{test} {network} --cores 1")["mtu"] == 4096
 
 
+def test_memif_ports_close_without_a_race(measure):
+    for _ in range(10):
+        assert measure("--op send --qp ud --link memif --cores 1")["link"] == "memif"
+
+
 def test_size_suffix(measure):
     assert measure("--size 2k --cores 1")["size"] == 2048
 
