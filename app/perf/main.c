@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdio.h>
 
-#include <rte_eal.h>
-
 #include "app_eal.h"
 #include "compare.h"
 #include "fail.h"
@@ -94,6 +92,9 @@ main(int argc, char **argv)
 		break;
 	}
 	rig_close(&rig);
-	rte_eal_cleanup();
+	/*
+	 * No rte_eal_cleanup(): it unmaps the heap under the interrupt thread, which still reads
+	 * the handle of a memif server's socket from there.
+	 */
 	return rig.server.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
