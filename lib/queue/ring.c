@@ -2,29 +2,41 @@
 #include "queue/ring.h"
 #include "common/alloc.h"
 
-int
-roce_ring_init(struct roce_ring *ring, uint32_t depth, uint32_t stride)
+size_t
+roce_ring_size(uint32_t depth, uint32_t stride)
 {
-	uint32_t nb_entries = rte_align32pow2(depth);
-	/* Not zeroed, so that a page of it costs nothing before it is used. */
-	uint8_t *entries = roce_alloc((size_t)nb_entries * stride, "a queue");
+	return RTE_CACHE_LINE_ROUNDUP((size_t)rte_align32pow2(depth) * stride);
+}
 
-	if (entries == NULL)
-		return -ENOMEM;
+void
+roce_ring_init_in(struct roce_ring *ring, void *memory, uint32_t depth, uint32_t stride)
+{
 	*ring = (struct roce_ring){
-		.entries = entries,
-		.mask = nb_entries - 1,
+		.entries = memory,
+		.mask = rte_align32pow2(depth) - 1,
 		.stride = stride,
 		.depth = depth,
 	};
+}
+
+int
+roce_ring_init(struct roce_ring *ring, uint32_t depth, uint32_t stride)
+{
+	/* Not zeroed, so that a page of it costs nothing before it is used. */
+	void *memory = roce_alloc(roce_ring_size(depth, stride), "a queue");
+
+	if (memory == NULL)
+		return -ENOMEM;
+	roce_ring_init_in(ring, memory, depth, stride);
+	ring->owns_entries = true;
 	return 0;
 }
 
 void
 roce_ring_fini(struct roce_ring *ring)
 {
-	free(ring->entries);
-	ring->entries = NULL;
+	if (ring->owns_entries)
+		free(ring->entries);
 }
 
 int

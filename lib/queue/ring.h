@@ -13,6 +13,7 @@ struct roce_ring {
 	uint32_t mask;
 	uint32_t stride;
 	uint32_t depth; /* at most mask + 1 */
+	bool owns_entries;
 };
 
 static inline void *
@@ -32,6 +33,12 @@ roce_ring_room(const struct roce_ring *ring)
 {
 	return ring->depth - roce_ring_used(ring);
 }
+
+/* The bytes that a ring needs: whole cache lines. */
+size_t roce_ring_size(uint32_t depth, uint32_t stride);
+
+/* Makes a ring in memory that stays the caller's. */
+void roce_ring_init_in(struct roce_ring *ring, void *memory, uint32_t depth, uint32_t stride);
 
 int roce_ring_init(struct roce_ring *ring, uint32_t depth, uint32_t stride);
 void roce_ring_fini(struct roce_ring *ring);

@@ -86,7 +86,11 @@ alloc_qp(struct roce_pd *pd, const struct roce_qp_conf *conf, enum roce_transpor
 	struct roce_srq *srq = conf->srq;
 	uint32_t send_size = roce_send_wqe_size(cap->max_send_sge, cap->max_inline_data);
 	uint32_t recv_size = roce_recv_wqe_size(srq != NULL ? srq->rq.max_sge : cap->max_recv_sge);
-	struct roce_qp *qp = roce_alloc(sizeof(*qp) + recv_size, "a QP");
+	size_t sq_offset = RTE_CACHE_LINE_ROUNDUP(sizeof(struct roce_qp) + recv_size);
+	size_t rq_offset = sq_offset + roce_ring_size(cap->max_send_wr, send_size);
+	size_t rq_size = srq != NULL ? 0 : roce_ring_size(cap->max_recv_wr, recv_size);
+	/* One block, because the heap's header of each further one would cost a page fault. */
+	struct roce_qp *qp = roce_alloc(rq_offset + rq_size, "a QP");
 
 	if (qp == NULL)
 		return NULL;
@@ -112,11 +116,10 @@ alloc_qp(struct roce_pd *pd, const struct roce_qp_conf *conf, enum roce_transpor
 			.gsi_fallback = conf->gsi_fallback,
 		},
 	};
-	if (roce_ring_init(&qp->sq, cap->max_send_wr, send_size) < 0 ||
-	    (srq == NULL && roce_ring_init(&qp->own_rq.ring, cap->max_recv_wr, recv_size) < 0)) {
-		free_qp(qp);
-		return NULL;
-	}
+	roce_ring_init_in(&qp->sq, RTE_PTR_ADD(qp, sq_offset), cap->max_send_wr, send_size);
+	if (srq == NULL)
+		roce_ring_init_in(&qp->own_rq.ring, RTE_PTR_ADD(qp, rq_offset), cap->max_recv_wr,
+				  recv_size);
 	return qp;
 }
 
