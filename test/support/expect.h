@@ -7,7 +7,7 @@
 #include "support/pair.h"
 
 /* For a call that returns a pointer. */
-#define assert_refused_with(call, error)            \
+#define assert_refused(call, error)                 \
 	do {                                        \
 		rte_errno = 0;                      \
 		assert_null(call);                  \

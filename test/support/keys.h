@@ -4,16 +4,9 @@
 
 /* Using and changing keys on one side of a pair. Whatever fails leaves the pair connected again. */
 
-#include "support/pair.h"
+#include "support/expect.h"
 
 #define KEYS_READ_WRITE (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ)
-
-#define assert_refused(call, error)                 \
-	do {                                        \
-		rte_errno = 0;                      \
-		assert_null(call);                  \
-		assert_int_equal(rte_errno, error); \
-	} while (0)
 
 /* A case that gets a default pair as `*state`. */
 #define keys_test(name) cmocka_unit_test_setup_teardown(name, keys_setup, keys_teardown)

@@ -16,7 +16,7 @@ TEST(bad_addresses_are_refused_and_leave_a_handle_as_it_was)
 	bad[4].grh.sgid_index = 9;
 	bad[5].grh.dgid = vnet_gid(1, ROCE_NET_IPV6, 0).gid;
 	for (size_t i = 0; i < RTE_DIM(bad); i++) {
-		assert_refused_with(roce_ah_create(p->a.pd, &bad[i]), EINVAL);
+		assert_refused(roce_ah_create(p->a.pd, &bad[i]), EINVAL);
 		assert_int_equal(roce_ah_modify(p->a.ah, &bad[i]), -EINVAL);
 	}
 	roce_ah_query(p->a.ah, &kept);
@@ -105,13 +105,13 @@ TEST(a_completion_that_cannot_be_answered_is_refused)
 	const uint8_t zeros[ROCE_GRH_SIZE] = { 0 };
 	struct ibv_wc wc = good;
 
-	assert_refused_with(roce_ah_create_from_wc(p->b.pd, &wc, zeros), EINVAL);
-	assert_refused_with(roce_ah_create_from_wc(p->a.pd, &wc, p->b.buffer), ENOENT);
+	assert_refused(roce_ah_create_from_wc(p->b.pd, &wc, zeros), EINVAL);
+	assert_refused(roce_ah_create_from_wc(p->a.pd, &wc, p->b.buffer), ENOENT);
 	wc.slid = 3;
-	assert_refused_with(roce_ah_create_from_wc(p->b.pd, &wc, p->b.buffer), ENOENT);
+	assert_refused(roce_ah_create_from_wc(p->b.pd, &wc, p->b.buffer), ENOENT);
 	wc = good;
 	wc.wc_flags = 0;
-	assert_refused_with(roce_ah_create_from_wc(p->b.pd, &wc, p->b.buffer), EINVAL);
+	assert_refused(roce_ah_create_from_wc(p->b.pd, &wc, p->b.buffer), EINVAL);
 	pair_close(p);
 }
 

@@ -24,9 +24,8 @@ TEST(creation_checks_and_defaults)
 
 	assert_int_equal(roce_cq_depth(cq), 1024);
 	assert_ptr_equal(roce_cq_user(cq), p);
-	assert_refused_with(roce_cq_create(p->a.ctx, &(struct roce_cq_conf){ .worker = 1 }),
-			    EINVAL);
-	assert_refused_with(
+	assert_refused(roce_cq_create(p->a.ctx, &(struct roce_cq_conf){ .worker = 1 }), EINVAL);
+	assert_refused(
 		roce_cq_create(p->a.ctx, &(struct roce_cq_conf){ .depth = ROCE_MAX_CQE + 1 }),
 		EINVAL);
 	assert_int_equal(roce_cq_resize(cq, 0), -EINVAL);

@@ -18,7 +18,7 @@ expect_open_refused(struct roce_link link, struct roce_dev_conf conf)
 	ops.close = count_close;
 	link.ops = &ops;
 	nb_closes = 0;
-	assert_refused_with(roce_dev_open(&link, &conf), EINVAL);
+	assert_refused(roce_dev_open(&link, &conf), EINVAL);
 	assert_int_equal(nb_closes, 1);
 }
 
@@ -70,7 +70,7 @@ TEST(identity_can_be_read_and_set)
 	assert_int_equal(attr.verbs.device_cap_flags & (IBV_DEVICE_XRC | IBV_DEVICE_AUTO_PATH_MIG),
 			 0);
 	assert_int_equal(attr.nb_workers, 3);
-	assert_refused_with(roce_dev_worker(dev, 3), EINVAL);
+	assert_refused(roce_dev_worker(dev, 3), EINVAL);
 
 	memset(text, 'x', ROCE_NODE_DESC_SIZE + 1);
 	assert_int_equal(roce_dev_set_node_desc(dev, text), -EINVAL);
@@ -204,7 +204,7 @@ in_use(struct roce_dev *dev)
 	do {                                                        \
 		for (unsigned int made = 0; made < (count); made++) \
 			assert_non_null(call);                      \
-		assert_refused_with(call, ENOSPC);                  \
+		assert_refused(call, ENOSPC);                       \
 	} while (0)
 
 TEST(every_limit_holds_and_closing_a_context_frees_all)
@@ -221,7 +221,7 @@ TEST(every_limit_holds_and_closing_a_context_frees_all)
 		struct roce_pd *pd;
 
 		assert_ptr_equal(roce_ctx_dev(ctx), dev);
-		assert_refused_with(roce_ctx_open(dev), ENOSPC);
+		assert_refused(roce_ctx_open(dev), ENOSPC);
 		pd = roce_pd_alloc(ctx);
 		conf.send_cq = roce_cq_create(ctx, NULL);
 		conf.srq = roce_srq_create(pd, NULL);

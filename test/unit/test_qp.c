@@ -46,8 +46,8 @@ TEST(bad_configurations_are_refused)
 	};
 
 	for (size_t i = 0; i < RTE_DIM(cases); i++)
-		assert_refused_with(roce_qp_create(p->a.pd, &cases[i].conf), cases[i].error);
-	assert_refused_with(roce_qp_create(p->a.pd, NULL), EINVAL);
+		assert_refused(roce_qp_create(p->a.pd, &cases[i].conf), cases[i].error);
+	assert_refused(roce_qp_create(p->a.pd, NULL), EINVAL);
 	assert_int_equal(roce_cq_destroy(far), 0);
 	assert_int_equal(roce_qp_num(roce_qp_create(
 				 p->a.pd, &(struct roce_qp_conf){ .send_cq = cq, .qp_num = 18 })),
@@ -429,8 +429,8 @@ TEST(gsi_qps_share_qp1_by_class)
 	struct roce_qp *from = open_gsi(&p->a, 0, false), *cm = open_gsi(&p->b, 7, true);
 	struct roce_qp *perf = open_gsi(&p->b, 4, false), *rest;
 
-	assert_refused_with(open_gsi(&p->b, 4, false), EADDRINUSE);
-	assert_refused_with(open_gsi(&p->b, 5, true), EADDRINUSE);
+	assert_refused(open_gsi(&p->b, 4, false), EADDRINUSE);
+	assert_refused(open_gsi(&p->b, 5, true), EADDRINUSE);
 	expect_no_change(cm, &(struct ibv_qp_attr){ .qkey = 1 }, IBV_QP_QKEY, EINVAL);
 	expect_mad(p, from, 4, perf);
 	expect_mad(p, from, 9, cm);

@@ -43,7 +43,7 @@ TEST(creation_checks_and_defaults)
 	assert_int_equal(attr_of(srq).srq_limit, 0);
 	assert_ptr_equal(roce_srq_user(srq), p);
 	for (size_t i = 0; i < RTE_DIM(bad); i++)
-		assert_refused_with(roce_srq_create(p->a.pd, &bad[i]), EINVAL);
+		assert_refused(roce_srq_create(p->a.pd, &bad[i]), EINVAL);
 	pair_close(p);
 }
 
