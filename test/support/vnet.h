@@ -95,8 +95,8 @@ struct vnet {
 	void *hook_arg;
 };
 
-/* Opens the devices, net->node[i].dev. `conf` may be NULL. */
-struct vnet *vnet_open(const struct vnet_conf *conf);
+/* Opens the devices, net->node[i].dev. `wanted` may be NULL. */
+struct vnet *vnet_open(const struct vnet_conf *wanted);
 
 /* Closes the devices that are left and checks that every mbuf came back. */
 void vnet_close(struct vnet *net);

@@ -147,7 +147,7 @@ TEST(requests_need_rtr_and_responses_rts)
 TEST(connected_qps_hear_only_their_path)
 {
 	for (enum roce_net_type type = ROCE_NET_IPV4; type <= ROCE_NET_V1; type++) {
-		for (uint8_t service = 0; service <= OP_UC; service += OP_UC) {
+		for (int service = 0; service <= OP_UC; service += OP_UC) {
 			struct roce_gid_attr second = vnet_gid(9, type, 0);
 			struct packet packet;
 

@@ -86,7 +86,7 @@ respond_from(uint32_t first, uint8_t first_opcode, uint32_t lost)
 
 TEST(loss_of_two_responses_with_either_restart)
 {
-	for (uint8_t restart = OP_RESPONSE_FIRST; restart <= OP_RESPONSE_MIDDLE; restart++) {
+	for (int restart = OP_RESPONSE_FIRST; restart <= OP_RESPONSE_MIDDLE; restart++) {
 		SCRIPT();
 		post(a, ROCE_WR_READ, 0, 6 * MTU);
 		respond_from(0, OP_RESPONSE_FIRST, 1);
