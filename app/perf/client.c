@@ -3,6 +3,7 @@
 
 #include <rte_random.h>
 
+#include "connections.h"
 #include "fail.h"
 #include "traffic.h"
 
@@ -18,6 +19,8 @@ await_answer(struct client *client, struct message *answer, uint64_t deadline)
 	do {
 		job_step(partner);
 		roce_worker_poll(client->control.worker);
+		/* Lanes of the last test finish disconnecting. */
+		roce_cm_poll(client->control.cm, &(struct roce_cm_event){ 0 }, 1);
 		if (control_receive(&client->control, answer, &path) &&
 		    answer->session == client->session && answer->sequence == client->sequence)
 			return true;
@@ -72,8 +75,12 @@ open_test(struct engine *engine, const struct workload *load)
 
 	client->end = end;
 	end->peer = call_server(client, call).open.address;
-	while (end->connected < load->qps)
-		connect_lanes(client);
+	while (end->connected < load->qps) {
+		if (load->cm)
+			connections_join_lane(&client->control, end, client->timeout_ms);
+		else
+			connect_lanes(client);
+	}
 }
 
 static void
@@ -90,7 +97,9 @@ run_test(struct engine *engine, struct run *run)
 {
 	struct client *client = container_of(engine, struct client, engine);
 	uint64_t start = rte_rdtsc();
-	uint64_t sent = traffic_run(client->end, run, client->timeout_ms);
+	uint64_t sent = client->end->load.op == OP_CONNECT
+				? connections_run(&client->control, client->end, run)
+				: traffic_run(client->end, run, client->timeout_ms);
 
 	client->operations = sent;
 	/* An unreliable send completes on leaving. This call follows the last one over the link. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "control.h"
 
+#include "connections.h"
 #include "fail.h"
 
 #define MAGIC UINT64_C(0x726f636570657201) /* Its last byte is the version. */
@@ -56,11 +57,13 @@ control_open(struct control *control, struct roce_dev *dev)
 	control->pd = must_have(roce_pd_alloc(control->ctx), "allocate a PD");
 	control->cq = must_have(roce_cq_create(control->ctx, NULL), "create a CQ");
 	create_qp(control);
+	control->cm = connections_open(dev);
 }
 
 void
 control_close(struct control *control)
 {
+	roce_cm_close(control->cm);
 	roce_ctx_close(control->ctx);
 }
 

@@ -49,6 +49,7 @@ struct message {
 struct control {
 	struct roce_dev *dev;
 	struct roce_worker *worker;
+	struct roce_cm *cm;
 	struct roce_ctx *ctx;
 	struct roce_pd *pd;
 	struct roce_cq *cq;

@@ -29,6 +29,8 @@ decide_queues(struct end *end)
 	const struct workload *load = &end->load;
 	uint32_t sharers = load->srq ? load->qps : 1;
 
+	if (load->op == OP_CONNECT)
+		return;
 	if (end->is_client || end->plan.replied)
 		end->steps = workload_cycles_keys(load) ? 2 : 1;
 	if (end->plan.replied || (load->op == OP_SEND && !end->is_client)) {
@@ -126,6 +128,8 @@ end_open(struct roce_dev *dev, const struct workload *load, bool is_client)
 void
 end_close(struct end *end)
 {
+	for (uint32_t i = 0; i < end->load.qps; i++)
+		roce_cm_destroy(end->lanes[i].id);
 	roce_ctx_close(end->ctx);
 	for (uint32_t i = 0; i < end->load.qps; i++)
 		requests_free(&end->lanes[i]);
@@ -134,24 +138,38 @@ end_close(struct end *end)
 	free(end);
 }
 
+enum ibv_mtu
+end_path_mtu(const struct end *end)
+{
+	return IBV_MTU_256 + rte_log2_u32(end->load.mtu / 256);
+}
+
 void
 end_connect(struct end *end, const struct ibv_ah_attr *path, uint32_t peer_qp_num)
 {
-	struct lane *lane = &end->lanes[end->connected++];
-	bool first = lane == end->lanes;
+	struct lane *lane = &end->lanes[end->connected];
 	struct roce_qp_peer peer = {
 		.dgid = path->grh.dgid,
 		.dest_qp_num = peer_qp_num,
 		.sq_psn = end->address.psn,
 		.rq_psn = end->peer.psn,
-		.path_mtu = IBV_MTU_256 + rte_log2_u32(end->load.mtu / 256),
+		.path_mtu = end_path_mtu(end),
 		.qkey = PERF_QKEY,
 	};
 
 	must(roce_qp_connect(lane->qp, &peer), "connect a QP");
 	lane->peer_qp_num = peer_qp_num;
-	if (first && end->load.service == SERVICE_UD)
+	if (lane == end->lanes && end->load.service == SERVICE_UD)
 		end->ah = must_have(roce_ah_create(end->pd, path), "create an AH");
+	end_start_lane(end);
+}
+
+void
+end_start_lane(struct end *end)
+{
+	struct lane *lane = &end->lanes[end->connected++];
+	bool first = lane == end->lanes;
+
 	if (first && end->guarded != NULL)
 		guard_register(end);
 	if (end->steps > 0)
@@ -218,6 +236,12 @@ end_verify(const struct end *end, uint64_t operations)
 {
 	if (workload_is_atomic(&end->load))
 		return end->is_client ? old_values_count_up(end) : counters_add_up(end, operations);
+	if (end->load.op == OP_CONNECT) {
+		if (!end->is_client && end->received != operations)
+			warnx("%" PRIu64 " of %" PRIu64 " connections ended", end->received,
+			      operations);
+		return end->is_client || end->received == operations;
+	}
 	if (end->nb_recvs > 0 && end->received != operations) {
 		warnx("%" PRIu64 " of %" PRIu64 " messages were received", end->received,
 		      operations);

@@ -29,6 +29,7 @@ struct lane {
 	uint64_t run_start; /* What `posted` was when the run began. */
 	struct ibv_sge *send_sges;
 	struct ibv_sge *recv_sges;
+	struct roce_cm_id *id; /* With --cm. */
 	uint32_t peer_qp_num;
 };
 
@@ -64,6 +65,11 @@ void end_close(struct end *end);
 
 /* Connects the next lane to `end->peer`, and builds its requests. */
 void end_connect(struct end *end, const struct ibv_ah_attr *path, uint32_t peer_qp_num);
+
+/* Builds the requests of the next lane, whose QP has been connected. */
+void end_start_lane(struct end *end);
+
+enum ibv_mtu end_path_mtu(const struct end *end);
 
 void end_prepare(struct end *end, uint64_t seed);
 

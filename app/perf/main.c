@@ -24,6 +24,7 @@ static const struct workload demo[] = {
 	{ .op = OP_FASTREG, .size = KIB(4) },
 	{ .op = OP_WRITE, .guard = GUARD_T10DIF },
 	{ .op = OP_WRITE, .guard = GUARD_CRC32C },
+	{ .op = OP_CONNECT },
 };
 
 static const struct comparison bench[] = {

@@ -4,6 +4,7 @@ sources = files(
         'buffers.c',
         'client.c',
         'compare.c',
+        'connections.c',
         'control.c',
         'end.c',
         'guard.c',

@@ -61,6 +61,7 @@ static const struct setting settings[] = {
 	{ "offset", "bytes from a page boundary to the buffers (0)", ONE_TEST,
 	  NUMBER(load.offset, 0, MAX_OFFSET) },
 	{ "srq", "receive from a shared queue", ONE_TEST, SWITCH(load.srq) },
+	{ "cm", "connect the QPs through the connection manager", ONE_TEST, SWITCH(load.cm) },
 	{ "sig", "guard each 512 bytes on the wire (none)", ONE_TEST,
 	  CHOICE(load.guard, guard_names) },
 	{ "link", "the ports that join the two ends (ring)", ONE_PROCESS,

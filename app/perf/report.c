@@ -38,9 +38,9 @@ link_name(const struct rig *rig)
 void
 report_json_start(const struct rig *rig, const struct workload *load)
 {
-	printf("{\"op\":\"%s\",\"qp\":\"%s\",\"sig\":\"%s\",\"srq\":%s,\"latency\":%s",
+	printf("{\"op\":\"%s\",\"qp\":\"%s\",\"sig\":\"%s\",\"srq\":%s,\"cm\":%s,\"latency\":%s",
 	       op_names[load->op], load->op == OP_RAW ? "none" : service_names[load->service],
-	       guard_names[load->guard], load->srq ? "true" : "false",
+	       guard_names[load->guard], load->srq ? "true" : "false", load->cm ? "true" : "false",
 	       load->latency ? "true" : "false");
 	printf(",\"size\":%" PRIu64 ",\"mtu\":%" PRIu64 ",\"depth\":%" PRIu64 ",\"qps\":%" PRIu64,
 	       load->size, load->mtu, load->depth, load->qps);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "server.h"
 
+#include "connections.h"
 #include "fail.h"
 #include "traffic.h"
 #include "watchdog.h"
@@ -12,6 +13,7 @@ void
 server_open(struct server *server, struct roce_dev *dev)
 {
 	control_open(&server->control, dev);
+	connections_listen(&server->control);
 }
 
 static void
@@ -157,8 +159,12 @@ server_step(void *arg)
 	roce_worker_poll(server->control.worker);
 	if (server->end != NULL)
 		traffic_reap(server->end);
-	if (++server->turn % CONTROL_EVERY == 0)
+	if (++server->turn % CONTROL_EVERY == 0) {
+		connections_serve(&server->control, server->end);
 		take_call(server);
+	} else if (server->end != NULL && server->end->load.op == OP_CONNECT) {
+		connections_serve(&server->control, server->end);
+	}
 }
 
 void

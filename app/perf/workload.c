@@ -7,14 +7,15 @@
 
 #define MAX_OUTSTANDING 16384 /* Operations, over all QPs. */
 #define DEFAULT_DEPTH 256
+#define DEFAULT_CONNECT_DEPTH 64
 #define DEFAULT_OUTSTANDING_BYTES (16 << 20) /* A run ends only when these have drained. */
 #define MAX_SLOTS 512
 #define FOOTPRINT (1 << 20)
 #define MAX_FOOTPRINT (UINT64_C(1) << 32)
 #define MAX_FASTREG_SIZE (16 << 20)
 
-const char *const op_names[] = { "write",  "send",    "read", "fadd", "cswap",
-				 "window", "fastreg", "raw",  NULL };
+const char *const op_names[] = { "write",  "send",    "read",	 "fadd", "cswap",
+				 "window", "fastreg", "connect", "raw",	 NULL };
 const char *const service_names[] = { "rc", "uc", "ud", NULL };
 const char *const guard_names[] = { "none", "t10dif", "crc32c", NULL };
 
@@ -27,7 +28,7 @@ clamp(uint64_t value, uint64_t min, uint64_t max)
 static uint64_t
 default_size(const struct workload *load)
 {
-	if (workload_is_atomic(load))
+	if (workload_is_atomic(load) || load->op == OP_CONNECT)
 		return sizeof(uint64_t);
 	if (load->latency)
 		return load->guard != GUARD_NONE ? GUARDED_BLOCK : 32;
@@ -39,6 +40,8 @@ default_depth(const struct workload *load)
 {
 	if (load->latency)
 		return 1;
+	if (load->op == OP_CONNECT)
+		return DEFAULT_CONNECT_DEPTH;
 	return clamp(DEFAULT_OUTSTANDING_BYTES / load->size / load->qps, 2,
 		     RTE_MIN((uint64_t)DEFAULT_DEPTH, MAX_OUTSTANDING / load->qps));
 }
@@ -61,6 +64,11 @@ operation_problem(const struct workload *load)
 		return "--qp ud carries only --op send";
 	if (load->service == SERVICE_UC && load->op != OP_SEND && load->op != OP_WRITE)
 		return "--qp uc carries only --op send and write";
+	if (load->cm && (load->service == SERVICE_UD || load->op == OP_RAW))
+		return "--cm connects RC and UC QPs only";
+	if (load->op == OP_CONNECT &&
+	    (load->latency || load->qps > 1 || load->size != sizeof(uint64_t)))
+		return "--op connect takes no --latency, --qps or --size";
 	if (load->srq && load->op != OP_SEND)
 		return "--srq needs --op send";
 	if (load->guard != GUARD_NONE && (load->op != OP_WRITE || load->service != SERVICE_RC))

@@ -14,6 +14,7 @@ enum op {
 	OP_CSWAP,
 	OP_WINDOW,
 	OP_FASTREG,
+	OP_CONNECT,
 	OP_RAW,
 };
 
@@ -53,6 +54,7 @@ struct workload {
 	uint64_t offset;
 	uint64_t latency;
 	uint64_t srq;
+	uint64_t cm;
 };
 
 /* What follows from a workload. Both ends work it out alike. Counts are operations on one QP. */

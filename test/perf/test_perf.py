@@ -55,7 +55,12 @@ def measure(perf):
 
 
 TESTS = [
-    *({"op": op} for op in "write send read fadd cswap window fastreg raw".split()),
+    *({"op": op} for op in "write send read fadd cswap window fastreg connect raw".split()),
+    {"op": "connect", "depth": 1},
+    {"op": "connect", "depth": 1000},
+    {"op": "read", "cm": True, "qps": 3, "mtu": 512},
+    {"op": "send", "cm": True, "qp": "uc"},
+    {"op": "send", "cm": True, "latency": True},
     {"op": "send", "qp": "ud"},
     {"op": "send", "qp": "uc"},
     {"op": "write", "qp": "uc"},
@@ -205,6 +210,8 @@ def test_help_and_manual_list_the_same_options(perf):
         ("--srq", "--srq needs --op send"),
         ("--sig crc32c --op read", "--sig needs --op write"),
         ("--sig t10dif --size 1000", "a multiple of 512"),
+        ("--op connect --size 9", "takes no --latency, --qps or --size"),
+        ("--op send --qp ud --cm", "RC and UC QPs only"),
         ("--op fastreg --size 1G", "must not exceed 16M"),
         ("--size 2 --sges 3", "--sges must not exceed --size"),
         ("--size 2G --qps 3", "must not exceed 4G"),
