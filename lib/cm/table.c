@@ -15,6 +15,7 @@ roce_cm_tables_init(struct roce_cm *cm)
 	cm->id_mask = rte_align32pow2(2 * cm->conf.max_ids) - 1;
 	cm->peer_mask = rte_align32pow2(cm->conf.max_peers) - 1;
 	cm->hash_seed = roce_random32(&cm->random);
+	cm->id_key = roce_random32(&cm->random);
 	cm->ids = calloc(cm->id_mask + 1, sizeof(struct roce_cm_id *));
 	cm->peers_by_id = calloc(cm->peer_mask + 1, sizeof(*cm->peers_by_id));
 	cm->peers_by_qp = calloc(cm->peer_mask + 1, sizeof(*cm->peers_by_qp));
@@ -62,13 +63,39 @@ roce_cm_tables_fini(struct roce_cm *cm)
 	free(cm->peers_by_qp);
 }
 
+/* A Feistel network under a secret key. */
+static uint32_t
+permute(const struct roce_cm *cm, uint32_t value)
+{
+	for (uint32_t round = 0; round < 4; round++) {
+		uint16_t low = (uint16_t)value;
+
+		value = (uint32_t)low << 16 |
+			(uint16_t)(value >> 16 ^
+				   rte_jhash_3words(low, round, cm->id_key, cm->hash_seed));
+	}
+	return value;
+}
+
+/*
+ * Unpredictable, yet never repeated: at 300,000 connections a second, ten random numbers a second
+ * would meet one that the peer has in timewait. The first is the link's, so replay can choose it.
+ */
+static uint32_t
+next_number(struct roce_cm *cm)
+{
+	if (cm->ids_numbered == 0)
+		cm->id_offset = roce_random32(&cm->random) - permute(cm, 0);
+	return permute(cm, (uint32_t)cm->ids_numbered++) + cm->id_offset;
+}
+
 static void
 number(struct roce_cm_id *id)
 {
 	struct roce_cm *cm = id->cm;
 
 	do
-		id->comm_id = roce_random32(&cm->random);
+		id->comm_id = next_number(cm);
 	while (id->comm_id == 0 || cm->ids[id->comm_id & cm->id_mask] != NULL);
 	cm->ids[id->comm_id & cm->id_mask] = id;
 }

@@ -268,6 +268,8 @@ def serving(command):
         ("--vlan 9", "--op read", "2001:db8::{}"),
         ("", "--op send --qp ud", "2001:db8::{}"),
         ("", "--op window", "192.0.2.{}"),
+        ("", "--op write --cm", "2001:db8::{}"),
+        ("", "--op connect", "192.0.2.{}"),
     ],
 )
 def test_server_and_client(command, measure, memif, both, test, addresses):
