@@ -44,7 +44,9 @@ struct setting {
 	const char *const *choices;
 };
 
-const char *const link_names[] = { [LINK_RING] = "ring", [LINK_MEMIF] = "memif", NULL };
+const char *const link_names[] = {
+	[LINK_RING] = "ring", [LINK_MEMIF] = "memif", [LINK_LOCAL] = "local", NULL
+};
 
 static const struct setting settings[] = {
 	{ "op", "the operation (write)", ONE_TEST, CHOICE(load.op, op_names) },
@@ -186,6 +188,8 @@ finish(struct options *options)
 
 	if ((1U << options->mode & OWN_PORT) && !address_is_given(&options->address))
 		USAGE_ERROR("--server and --client need --address, the address of this end");
+	if (options->load.op == OP_RAW && options->link == LINK_LOCAL)
+		USAGE_ERROR("--op raw needs ports: --link ring or memif");
 	if (options->load.op == OP_RAW && options->mode != MODE_SINGLE)
 		USAGE_ERROR("--op raw does not go with --client or --vs-raw");
 	if (options->load.mtu != 0 && !rte_is_power_of_2(options->load.mtu))

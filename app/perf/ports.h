@@ -7,6 +7,7 @@
 enum link_kind {
 	LINK_RING,
 	LINK_MEMIF,
+	LINK_LOCAL,
 };
 
 /* The headers of the largest packet, so that a port's MTU is the path MTU plus this. */

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "rig.h"
 
+#include <unistd.h>
+
 #include <rte_ethdev.h>
 
 #include <roce_ethdev.h>
+#include <roce_local.h>
 
 #include "fail.h"
 #include "ports.h"
@@ -22,6 +25,17 @@ open_device(struct roce_link *link, struct roce_gid_attr address, uint16_t vlan)
 }
 
 static void
+open_local_links(struct roce_link *links[2])
+{
+	char name[ROCE_LOCAL_NAME_MAX];
+
+	snprintf(name, sizeof(name), "perf-%d-%" PRIx64, getpid(), rte_rdtsc());
+	for (int i = 0; i < 2; i++)
+		links[i] = must_have(roce_local_open(&(struct roce_local_conf){ .name = name }),
+				     "join a local link");
+}
+
+static void
 open_links(const struct options *options, struct roce_link *links[2])
 {
 	struct roce_ethdev_conf conf = { .mtu = LARGEST_PATH_MTU + MTU_OVERHEAD };
@@ -29,6 +43,10 @@ open_links(const struct options *options, struct roce_link *links[2])
 
 	if (options->link == LINK_RING) {
 		must(roce_ethdev_ring_pair(&conf, links), "create the ring ports");
+		return;
+	}
+	if (options->link == LINK_LOCAL) {
+		open_local_links(links);
 		return;
 	}
 	memif_pair_create("rdma", ports);

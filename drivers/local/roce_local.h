@@ -40,6 +40,17 @@ struct roce_link *roce_local_open(const struct roce_local_conf *conf);
 /** The first address that a link holds, for roce_gid_add(). It lasts as long as the link. */
 const struct roce_gid_attr *roce_local_gid(const struct roce_link *link);
 
+/** Frames that a link took and could not deliver. */
+struct roce_local_drops {
+	uint64_t no_peer; /**< No member has the MAC address. */
+	uint64_t slow_peer; /**< The receiver's ring stayed full. */
+	uint64_t no_memory; /**< /dev/shm is full. */
+	uint64_t bad_length; /**< Beyond the MTU, or too short to have an address. */
+};
+
+/** Reads a link's drops. Only the thread that is using its queue may call. */
+struct roce_local_drops roce_local_drops(const struct roce_link *link);
+
 /**
  * In a forked child, lets go of the parent's link, whose place and claims would otherwise outlive
  * the parent. Async-signal-safe. The child must not use or close the link, before or after.

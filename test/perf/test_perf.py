@@ -115,6 +115,13 @@ def test_two_cores(measure, link, test):
     assert (result["link"], result["cores"]) == (link, 2)
 
 
+@pytest.mark.parametrize(
+    "test", ["--op write", "--op read --size 33", "--op send --latency --ipv6"]
+)
+def test_local_link(measure, test):
+    assert measure(f"{test} --link local --cores 1")["link"] == "local"
+
+
 @pytest.mark.parametrize("network", ["--ipv6", "--vlan 7", "--ipv6 --vlan 4094 --link memif"])
 @pytest.mark.parametrize("test", ["--op read", "--op send --qp ud"])
 def test_networks(measure, network, test):
@@ -197,7 +204,8 @@ def test_help_and_manual_list_the_same_options(perf):
         ("--size", "requires an argument"),
         ("stray", "unexpected argument 'stray'"),
         ("--op copy", "--op takes write|send|"),
-        ("--link tap", "--link takes ring|memif"),
+        ("--link tap", "--link takes ring|memif|local"),
+        ("--op raw --link local", "--op raw needs ports"),
         *((f"--size={n}", "--size takes a number") for n in ["", "0", "-1", "3G", "1x", "9" * 30]),
         ("--cores 3", "from 1 to 2"),
         ("--vlan 4095", "from 1 to 4094"),

@@ -1,0 +1,201 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Copies each frame into the ring of its receiver, or receivers. */
+#include <sched.h>
+
+#include <rte_cycles.h>
+#include <rte_memcpy.h>
+
+#include "local.h"
+
+/* A peer that takes longer to read a full ring is slow: we drop rather than wait for it. */
+#define PATIENCE_NS (NS_PER_S / 20)
+#define PARDON_NS NS_PER_S /* After this long, a slow peer that has caught up is tried afresh. */
+#define YIELD_NS (NS_PER_S / 10000) /* A peer that takes this long may be waiting for our CPU. */
+#define FETCH_AHEAD 1024u
+#define LARGE_FRAME 256
+#define NOBODY ROCE_LOCAL_MAX_MEMBERS
+
+enum outcome {
+	DONE, /* Written, or dropped and counted. */
+	FULL,
+};
+
+static inline struct roce_shm_record
+record_for(const struct rte_mbuf *frame)
+{
+	struct roce_shm_record record = { sizeof(record), (uint16_t)frame->pkt_len };
+
+	/* A large frame keeps its place in a line, which was chosen to align its payload. */
+	if (record.length >= LARGE_FRAME)
+		record.offset +=
+			(rte_pktmbuf_mtod(frame, uintptr_t) - sizeof(record)) % ROCE_SHM_LINE;
+	return record;
+}
+
+static inline bool
+has_room(struct roce_shm_outbound *out, uint64_t end)
+{
+	if (likely(end <= out->limit))
+		return true;
+	out->limit =
+		atomic_load_explicit(&out->ring->head, memory_order_acquire) + ROCE_SHM_RING_SIZE;
+	return end <= out->limit;
+}
+
+/* The receiver's core has the lines ahead, from the last lap. */
+static inline void
+fetch_ahead(struct roce_shm_outbound *out, uint64_t from)
+{
+	uint64_t end = RTE_MIN(from + FETCH_AHEAD, out->limit);
+	uint64_t at = RTE_MAX(out->fetched, from);
+
+	for (; at < end; at += ROCE_SHM_LINE)
+		__builtin_prefetch(roce_shm_at(out->ring, at), 1);
+	out->fetched = at;
+}
+
+static inline void
+copy_frame(char *to, const struct rte_mbuf *frame)
+{
+	for (; frame != NULL; to += frame->data_len, frame = frame->next)
+		rte_memcpy(to, rte_pktmbuf_mtod(frame, const void *), frame->data_len);
+}
+
+static __rte_always_inline enum outcome
+put(struct roce_shm_link *local, unsigned int receiver, const struct rte_mbuf *frame)
+{
+	struct roce_shm_outbound *out = &local->outbound[receiver];
+	struct roce_shm_record record = record_for(frame);
+	uint32_t size = roce_shm_record_size(record);
+	/* A line more, for the end of the lap and for a reader's last vector. */
+	uint32_t span = size + ROCE_SHM_LINE;
+	struct roce_shm_record *start;
+
+	if (unlikely(out->ring == NULL) && !roce_shm_outbound_open(local, receiver)) {
+		local->drops.no_memory++;
+		return DONE;
+	}
+	if (unlikely(roce_shm_offset(out->tail) + span > out->backed) &&
+	    !roce_shm_outbound_grow(local, receiver, roce_shm_offset(out->tail) + span)) {
+		if (sizeof(*out->ring) + span > out->backed) {
+			local->drops.no_memory++;
+			return DONE;
+		}
+		*(struct roce_shm_record *)roce_shm_at(out->ring, out->tail) =
+			(struct roce_shm_record){ 0 };
+		out->tail = roce_shm_next_lap(out->tail);
+	}
+	if (unlikely(!has_room(out, out->tail + span)))
+		return FULL;
+	start = roce_shm_at(out->ring, out->tail);
+	out->tail += size;
+	fetch_ahead(out, out->tail);
+	*start = record;
+	copy_frame((char *)start + record.offset, frame);
+	return DONE;
+}
+
+static inline void
+publish(struct roce_shm_link *local, unsigned int receiver)
+{
+	const struct roce_shm_outbound *out = &local->outbound[receiver];
+	struct roce_shm_member *peer = &local->directory->members[receiver];
+
+	if (unlikely(out->ring == NULL))
+		return;
+	/* A full barrier: either the peer sees this as it turns away, or we see that it has. */
+	atomic_store(&out->ring->tail, out->tail);
+	if (unlikely(!roce_shm_set_has(&peer->calling, local->slot)))
+		roce_shm_set_add(&peer->calling, local->slot);
+	if (unlikely(peer->asleep))
+		roce_shm_rouse(peer);
+}
+
+/* Whether to hold up the link for a peer whose ring is full. */
+static __rte_noinline bool
+is_worth_waiting(struct roce_shm_outbound *out)
+{
+	uint64_t now = roce_link_tsc_now(NULL);
+	uint64_t taken = now - out->full_time;
+
+	if (out->limit - ROCE_SHM_RING_SIZE >= out->full_tail) {
+		out->slow = out->slow && taken > PATIENCE_NS && taken < PARDON_NS;
+		out->full_tail = out->tail;
+		out->full_time = now;
+	} else if (taken > PATIENCE_NS) {
+		out->slow = true;
+	} else if (taken > YIELD_NS && !out->slow) {
+		sched_yield();
+	}
+	return !out->slow;
+}
+
+/* As on a switch, nobody waits for one receiver of many. */
+static __rte_noinline void
+flood(struct roce_shm_link *local, const struct rte_mbuf *frame)
+{
+	const struct rte_ether_addr *to = rte_pktmbuf_mtod(frame, const struct rte_ether_addr *);
+	uint64_t group = roce_shm_group_bit(to);
+
+	ROCE_SHM_FOREACH(receiver, &local->directory->present) {
+		if (receiver == local->slot ||
+		    (!rte_is_broadcast_ether_addr(to) &&
+		     (local->directory->members[receiver].groups & group) == 0))
+			continue;
+		if (put(local, receiver, frame) == FULL)
+			local->drops.slow_peer++;
+		publish(local, receiver);
+	}
+}
+
+static inline unsigned int
+receiver_of(const struct roce_shm_link *local, const struct rte_ether_addr *to)
+{
+	unsigned int slot = to->addr_bytes[ROCE_SHM_MAC_PREFIX_SIZE] - 1u;
+
+	if (memcmp(to, ROCE_SHM_MAC_PREFIX, ROCE_SHM_MAC_PREFIX_SIZE) != 0 ||
+	    slot >= ROCE_LOCAL_MAX_MEMBERS || !roce_shm_set_has(&local->directory->present, slot))
+		return NOBODY;
+	return slot;
+}
+
+uint16_t
+roce_shm_tx(struct roce_link *link, uint16_t queue __rte_unused, struct rte_mbuf **frames,
+	    uint16_t count)
+{
+	struct roce_shm_link *local = roce_shm_link_of(link);
+	unsigned int unpublished = NOBODY;
+	uint16_t taken;
+
+	for (taken = 0; taken < count; taken++) {
+		const struct rte_mbuf *frame = frames[taken];
+		const struct rte_ether_addr *to = rte_pktmbuf_mtod(frame, const void *);
+		unsigned int receiver;
+
+		if (unlikely(frame->data_len < sizeof(*to) ||
+			     frame->pkt_len > ROCE_SHM_MAX_FRAME)) {
+			local->drops.bad_length++;
+			continue;
+		}
+		receiver = receiver_of(local, to);
+		if (unlikely(receiver == NOBODY)) {
+			if (rte_is_multicast_ether_addr(to))
+				flood(local, frame);
+			else
+				local->drops.no_peer++;
+			continue;
+		}
+		if (receiver != unpublished && unpublished != NOBODY)
+			publish(local, unpublished);
+		unpublished = receiver;
+		if (unlikely(put(local, receiver, frame) == FULL)) {
+			if (is_worth_waiting(&local->outbound[receiver]))
+				break;
+			local->drops.slow_peer++;
+		}
+	}
+	if (unpublished != NOBODY)
+		publish(local, unpublished);
+	rte_pktmbuf_free_bulk(frames, taken);
+	return taken;
+}
