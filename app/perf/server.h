@@ -22,7 +22,7 @@ void server_open(struct server *server, struct roce_dev *dev);
 void server_close(struct server *server);
 
 /* One bounded round of work: a job for the partner. */
-void server_step(void *server);
+void server_step(void *arg);
 
 /* Steps until a client has come and gone. Ends the process if one falls silent. */
 void server_run(struct server *server, unsigned int timeout_ms);

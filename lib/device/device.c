@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Opening, describing and closing a device. */
 
+#include <rte_string_fns.h>
+
 #include "common/alloc.h"
 #include "device/port.h"
 #include "transport/control.h"
@@ -133,7 +135,7 @@ set_up(struct roce_dev *dev, const struct roce_dev_conf *conf)
 	dev->worker_bits = rte_log2_u32(dev->nb_workers);
 	dev->random.link = dev->link;
 	dev->sys_image_guid = node_guid(dev);
-	strcpy(dev->node_desc, DEFAULT_NODE_DESC);
+	rte_strscpy(dev->node_desc, DEFAULT_NODE_DESC, sizeof(dev->node_desc));
 	ret = roce_guard_init(&dev->guard, dev->nb_workers);
 	if (ret == 0)
 		ret = roce_keys_init(&dev->keys,
@@ -262,7 +264,7 @@ roce_dev_query(struct roce_dev *dev, struct roce_dev_attr *attr)
 		.icrc_kernel = dev->workers[0]->kernel.name,
 		.nb_workers = dev->nb_workers,
 	};
-	strcpy(attr->node_desc, dev->node_desc);
+	rte_strscpy(attr->node_desc, dev->node_desc, sizeof(attr->node_desc));
 	for (unsigned int kind = 0; kind < ROCE_OBJECT_KINDS; kind++)
 		*limit_of(&attr->in_use, kind) = dev->count[kind];
 	roce_guard_unlock(&dev->guard);
@@ -275,7 +277,7 @@ roce_dev_set_node_desc(struct roce_dev *dev, const char *text)
 		return ROCE_REFUSE(EINVAL, "the node description has %zu bytes, more than %u",
 				   strlen(text), ROCE_NODE_DESC_SIZE);
 	roce_guard_lock(&dev->guard);
-	strcpy(dev->node_desc, text);
+	rte_strscpy(dev->node_desc, text, sizeof(dev->node_desc));
 	roce_guard_unlock(&dev->guard);
 	return 0;
 }
