@@ -10,7 +10,7 @@
 #define IPV6_SCOPE_MASK 0x0f
 #define IPV6_SCOPE_LINK 2
 
-static struct roce_group *
+static struct roce_membership *
 find_group(struct roce_net *net, const union ibv_gid *address)
 {
 	for (unsigned int i = 0; i < net->nb_groups; i++)
@@ -20,7 +20,7 @@ find_group(struct roce_net *net, const union ibv_gid *address)
 }
 
 /* In a full table, a group that has been left gives up its remaining reports. */
-static struct roce_group *
+static struct roce_membership *
 new_group(struct roce_net *net, const union ibv_gid *address)
 {
 	unsigned int i = 0;
@@ -33,7 +33,7 @@ new_group(struct roce_net *net, const union ibv_gid *address)
 	if (i == ROCE_GROUP_ROOM)
 		return ROCE_REFUSE_NULL(ENOSPC, "no room for group %s: the device is in %u",
 					ROCE_GID_TEXT(address), ROCE_GROUP_ROOM);
-	net->groups[i] = (struct roce_group){ .address = *address };
+	net->groups[i] = (struct roce_membership){ .address = *address };
 	return &net->groups[i];
 }
 
@@ -66,7 +66,7 @@ set_filter(struct roce_net *net)
 }
 
 static void
-report_change(struct roce_net *net, struct roce_group *group)
+report_change(struct roce_net *net, struct roce_membership *group)
 {
 	group->changes_left = ROBUSTNESS;
 	group->change_due = 0;
@@ -76,7 +76,7 @@ report_change(struct roce_net *net, struct roce_group *group)
 int
 roce_net_join(struct roce_net *net, const union ibv_gid *address)
 {
-	struct roce_group *group;
+	struct roce_membership *group;
 	int error;
 
 	if (!roce_gid_is_multicast(address))
@@ -105,7 +105,7 @@ roce_net_join(struct roce_net *net, const union ibv_gid *address)
 void
 roce_net_leave(struct roce_net *net, const union ibv_gid *address)
 {
-	struct roce_group *group = find_group(net, address);
+	struct roce_membership *group = find_group(net, address);
 
 	if (group == NULL || group->members == 0 || --group->members > 0)
 		return;
@@ -116,7 +116,7 @@ roce_net_leave(struct roce_net *net, const union ibv_gid *address)
 }
 
 static bool
-is_joined(const struct roce_group *group, const union ibv_gid *like)
+is_joined(const struct roce_membership *group, const union ibv_gid *like)
 {
 	return group->members > 0 && roce_gid_same_family(&group->address, like);
 }
@@ -134,7 +134,7 @@ roce_groups_query(struct roce_net *net, unsigned int index, const union ibv_gid 
 		  uint64_t max_delay, uint64_t now)
 {
 	for (unsigned int i = 0; i < net->nb_groups; i++) {
-		struct roce_group *group = &net->groups[i];
+		struct roce_membership *group = &net->groups[i];
 		uint64_t due;
 
 		if (!is_joined(group, address) ||
@@ -176,7 +176,7 @@ report_on_vlans(struct roce_net *net, const union ibv_gid *group, uint32_t gids,
 }
 
 static void
-run_group(struct roce_net *net, struct roce_group *group, uint64_t now)
+run_group(struct roce_net *net, struct roce_membership *group, uint64_t now)
 {
 	if (group->changes_left > 0 && group->change_due <= now && roce_timer_may_send(net)) {
 		report_on_vlans(net, &group->address, UINT32_MAX,
@@ -200,7 +200,7 @@ roce_groups_run(struct roce_net *net, uint64_t now)
 	unsigned int kept = 0;
 
 	for (unsigned int i = 0; i < net->nb_groups; i++) {
-		struct roce_group *group = &net->groups[i];
+		struct roce_membership *group = &net->groups[i];
 
 		run_group(net, group, now);
 		if (group->members > 0 || group->changes_left > 0)

@@ -33,7 +33,7 @@ struct roce_local_address {
 	uint64_t second_version_until; /* IGMPv2 or MLDv1 */
 };
 
-struct roce_group {
+struct roce_membership {
 	union ibv_gid address;
 	uint32_t members; /* 0 while the leave is being reported */
 	uint32_t changes_left; /* reports of the join or leave still to send */
@@ -61,7 +61,7 @@ struct roce_net {
 	uint64_t echo_credit_at; /* when the allowance of echo replies is full again */
 
 	unsigned int nb_groups;
-	struct roce_group groups[ROCE_GROUP_ROOM];
+	struct roce_membership groups[ROCE_GROUP_ROOM];
 
 	unsigned int outbox_head;
 	unsigned int outbox_count;
