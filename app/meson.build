@@ -4,7 +4,7 @@ subdir('common')
 subdir('replay')
 
 # The folder of an app sets `sources`, and may add to `deps`.
-foreach app : ['perf', 'testpmd']
+foreach app : ['perf', 'run', 'testpmd']
     sources = []
     deps = [app_common_dep]
     subdir(app)

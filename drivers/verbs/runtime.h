@@ -48,6 +48,7 @@ void verbs_leave(void);
 
 struct roce_dev *verbs_dev(void);
 rte_be64_t verbs_guid(void);
+struct roce_link *verbs_local_link(void); /* for roce_local_*(); NULL on any other link */
 
 /* These need the lock. */
 

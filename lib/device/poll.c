@@ -76,8 +76,8 @@ receive_from_link(struct roce_worker *worker, struct rte_mbuf **frames, uint32_t
 	roce_receive_burst(worker, frames, count, true);
 }
 
-unsigned int
-roce_worker_poll(struct roce_worker *worker)
+static __rte_always_inline unsigned int
+poll_once(struct roce_worker *worker, bool hold)
 {
 	struct roce_guard *guard = &worker->dev->guard;
 	struct roce_link *link = worker->link;
@@ -110,10 +110,22 @@ roce_worker_poll(struct roce_worker *worker)
 	if (unlikely(timer_deadline(worker) <= worker->now))
 		run_timers(worker);
 	/* After a receive the caller may reply, and the ACK can then follow in the same burst. */
-	if (!worker->completed_receive && has_output(worker))
+	if (!hold && !worker->completed_receive && has_output(worker))
 		transmit(worker);
 	roce_guard_leave(guard, worker->index);
 	return 1 + count + handed;
+}
+
+unsigned int
+roce_worker_poll(struct roce_worker *worker)
+{
+	return poll_once(worker, false);
+}
+
+unsigned int
+roce_worker_poll_holding(struct roce_worker *worker)
+{
+	return poll_once(worker, true);
 }
 
 bool

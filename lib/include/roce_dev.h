@@ -100,6 +100,14 @@ struct roce_worker *roce_dev_worker(struct roce_dev *dev, uint16_t index);
 unsigned int roce_worker_poll(struct roce_worker *worker);
 
 /**
+ * roce_worker_poll(), but the answers to what it receives wait for the next poll or flush. The
+ * reply to a WRITE, which completes nothing, can then go before its ACK. *Owner.*
+ *
+ * @return 0 if the worker is idle, or else one more than the number of frames received.
+ */
+unsigned int roce_worker_poll_holding(struct roce_worker *worker);
+
+/**
  * Transmits one burst of what is ready, without receiving. A poll that completes a receive keeps
  * its ACK back so that a reply can go first: call this before leaving a worker alone. *Owner.*
  *

@@ -91,6 +91,9 @@ struct roce_recv_wr {
  */
 unsigned int roce_post_send(struct roce_qp *qp, const struct roce_send_wr *wr, unsigned int count);
 
+/** roce_post_send() for all of the requests or none. Returns 0 or a negative errno. */
+int roce_post_send_all(struct roce_qp *qp, const struct roce_send_wr *wr, unsigned int count);
+
 /** Queues receives on a QP that has left RESET and has no SRQ. Returns as roce_post_send(). */
 unsigned int roce_post_recv(struct roce_qp *qp, const struct roce_recv_wr *wr, unsigned int count);
 

@@ -133,21 +133,23 @@ build_send(const struct roce_qp *qp, struct roce_send_wqe *wqe, const struct roc
 	return 0;
 }
 
-unsigned int
-roce_post_send(struct roce_qp *qp, const struct roce_send_wr *wr, unsigned int count)
+static __rte_always_inline unsigned int
+post_sends(struct roce_qp *qp, const struct roce_send_wr *wr, const unsigned int wanted, bool all)
 {
 	const struct roce_ring sq = qp->sq;
 	uint32_t psn = qp->requester.posted_psn;
-	unsigned int taken = 0;
+	unsigned int count, taken = 0;
 
 	if (unlikely(qp->state < IBV_QPS_RTS)) {
 		roce_log_refusal(EINVAL, "post: QP 0x%x has not reached RTS", qp->qp_num);
 		return 0;
 	}
-	count = fit(&sq, count);
+	count = fit(&sq, wanted);
 	while (taken < count &&
 	       build_send(qp, roce_ring_at(&sq, sq.head + taken), &wr[taken], &psn) == 0)
 		taken++;
+	if (all && taken != wanted)
+		return 0;
 	qp->sq.head += taken;
 	qp->requester.posted_psn = psn;
 	if (likely(qp->state == IBV_QPS_RTS))
@@ -155,6 +157,18 @@ roce_post_send(struct roce_qp *qp, const struct roce_send_wr *wr, unsigned int c
 	else if (qp->state != IBV_QPS_SQD)
 		roce_flush_sends(qp);
 	return taken;
+}
+
+unsigned int
+roce_post_send(struct roce_qp *qp, const struct roce_send_wr *wr, unsigned int count)
+{
+	return post_sends(qp, wr, count, false);
+}
+
+int
+roce_post_send_all(struct roce_qp *qp, const struct roce_send_wr *wr, unsigned int count)
+{
+	return post_sends(qp, wr, count, true) == count ? 0 : -rte_errno;
 }
 
 static unsigned int

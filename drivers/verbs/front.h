@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef VERBS_FRONT_H
+#define VERBS_FRONT_H
+
+/* What every libibverbs call does: tell whose object it has, lock, and report as libibverbs. */
+
+#include "common/log.h"
+#include "runtime.h"
+
+/* The header wraps these in inline functions, which call what this library defines. */
+#undef ibv_query_port
+#undef ibv_reg_mr
+#undef ibv_reg_mr_iova
+
+extern struct ibv_device *const verbs_device;
+
+/* The real libibverbs' function of that name, or NULL. */
+void *verbs_real(const char *name);
+
+#define VERBS_REAL(function) ((typeof(&(function)))verbs_real(#function))
+
+/* Leaves a call on another device's context to the real library. */
+#define VERBS_PASS_FOREIGN(context, function, ...)                \
+	do {                                                      \
+		if ((context)->device != verbs_device)            \
+			return VERBS_REAL(function)(__VA_ARGS__); \
+	} while (0)
+
+/* Turns 0 or a negative errno into what most calls return, and sets errno. */
+static inline int
+verbs_status(int result)
+{
+	if (likely(result >= 0))
+		return 0;
+	errno = result == -ENOSPC ? ENOMEM : -result;
+	return errno;
+}
+
+/* The same for a call that fails with NULL. */
+static inline void *
+verbs_fail(int result)
+{
+	verbs_status(result);
+	return NULL;
+}
+
+/* Makes a call that gives 0 or a negative errno, under the lock. */
+#define VERBS_LOCKED(call)                         \
+	({                                         \
+		int locked_result = verbs_enter(); \
+		if (locked_result == 0) {          \
+			locked_result = (call);    \
+			verbs_leave();             \
+		}                                  \
+		locked_result;                     \
+	})
+
+/* Stores a new native object, and gives 0 or a negative errno. */
+#define VERBS_MAKE(field, call) (((field) = (call)) != NULL ? 0 : -rte_errno)
+
+/* Ends a call that creates: `object` is at the start of an allocation, which a failure frees. */
+static inline void *
+verbs_created(void *object, int result)
+{
+	if (result == 0)
+		return object;
+	free(object);
+	return verbs_fail(result);
+}
+
+/* Ends a call that destroys such an object. */
+static inline int
+verbs_destroyed(void *object, int result)
+{
+	if (result == 0)
+		free(object);
+	return verbs_status(result);
+}
+
+#endif

@@ -1,0 +1,378 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <sys/prctl.h>
+
+#include <rte_lcore.h>
+#include <rte_pause.h>
+#include <rte_time.h>
+
+#include "events.h"
+#include "progress.h"
+
+#define US UINT64_C(1000)
+
+/* The thread looks in at intervals that double for as long as the program keeps polling. */
+#define FIRST_LOOK_NS (50 * US)
+#define LAST_LOOK_NS (1000 * US)
+#define CORE_LOOK_NS (4 * US) /* with a core of its own */
+#define BUSY_EFFORT 8 /* between two looks, and at least one for every EFFORT_NS */
+#define EFFORT_NS (8 * US)
+
+/* It spins this long for the next frame, but only once the program has stopped calling. */
+#define SPIN_NS (200 * US)
+#define QUIET_NS (2000 * US)
+
+#define REPLY_NS (30 * US) /* how long an ACK waits for the reply to a WRITE */
+#define SERVICE_POLLS 256 /* idle polls between two turns of the services */
+#define EXIT_NS (200000 * US)
+
+/* Of a run of posts, the first leave at once and the rest in bursts. */
+#define PROMPT_POSTS 2
+#define POST_BURST 32
+#define PENALTY_POSTS 4096 /* that leave at once, after a run was left waiting */
+
+enum thread_state {
+	AWAKE,
+	STANDING_BACK,
+	ON_LINK
+};
+
+static struct {
+	pthread_mutex_t lock;
+	struct roce_worker *worker;
+	SLIST_HEAD(, verbs_service) services;
+	unsigned int holder_lcore;
+	uint32_t calls;
+	uint32_t idle_polls;
+	uint32_t run; /* posts since the last poll */
+	uint32_t unsent; /* of their requests */
+	uint32_t penalty;
+	bool wrote; /* so the program may be spinning on memory for an answer */
+	uint64_t wakes_at; /* while ON_LINK */
+
+	/* The thread reads these without the lock. */
+	_Atomic uint32_t effort; /* the program's polls and the frames they took */
+	_Atomic uint32_t effort_seen;
+	_Atomic uint32_t waiters;
+	_Atomic enum thread_state state;
+	atomic_bool stopping;
+
+	struct roce_dev *dev;
+	sem_t recall;
+	pthread_t thread;
+	bool has_core;
+} progress = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+#define LOAD(field) atomic_load_explicit(&progress.field, memory_order_relaxed)
+#define STORE(field, value) atomic_store_explicit(&progress.field, value, memory_order_relaxed)
+
+/* Only an lcore has a mempool cache. The pool is ours alone, so the lock's holder can be one. */
+static __rte_always_inline void
+borrow_lcore(void)
+{
+	progress.holder_lcore = RTE_PER_LCORE(_lcore_id);
+	RTE_PER_LCORE(_lcore_id) = 0;
+}
+
+static __rte_always_inline void
+unlock(void)
+{
+	RTE_PER_LCORE(_lcore_id) = progress.holder_lcore;
+	pthread_mutex_unlock(&progress.lock);
+}
+
+void
+verbs_lock(void)
+{
+	if (unlikely(pthread_mutex_trylock(&progress.lock) != 0)) {
+		progress.waiters++;
+		pthread_mutex_lock(&progress.lock);
+		progress.waiters--;
+	}
+	borrow_lcore();
+	progress.calls++;
+}
+
+void
+verbs_service_add(struct verbs_service *service)
+{
+	SLIST_INSERT_HEAD(&progress.services, service, link);
+}
+
+static __rte_always_inline void
+serve(void)
+{
+	struct verbs_service *service;
+
+	SLIST_FOREACH(service, &progress.services, link)
+		if (service->poll != NULL)
+			service->poll();
+	verbs_events_deliver(progress.worker);
+}
+
+static uint64_t
+next_deadline(void)
+{
+	uint64_t deadline = roce_worker_deadline(progress.worker);
+	struct verbs_service *service;
+
+	SLIST_FOREACH(service, &progress.services, link)
+		if (service->deadline != NULL)
+			deadline = RTE_MIN(deadline, service->deadline());
+	return deadline;
+}
+
+static __rte_noinline void
+leave_sleeper(void)
+{
+	bool sooner = next_deadline() < progress.wakes_at;
+	int error = errno;
+
+	if (sooner)
+		STORE(state, AWAKE);
+	unlock();
+	if (sooner)
+		roce_link_wake(roce_dev_link(progress.dev));
+	errno = error;
+}
+
+void
+verbs_leave_quickly(void)
+{
+	if (unlikely(LOAD(state) == ON_LINK))
+		leave_sleeper();
+	else
+		unlock();
+}
+
+void
+verbs_leave(void)
+{
+	int error = errno;
+
+	roce_worker_flush(progress.worker);
+	serve();
+	if (roce_worker_flush(progress.worker))
+		verbs_progress_hand_over();
+	verbs_events_deliver(progress.worker);
+	verbs_leave_quickly();
+	errno = error;
+}
+
+/*
+ * What this receives is answered by the next call. If that posts a reply, the ACK follows it, so
+ * a peer that polls for its completion receives the reply too, and neither end needs its thread.
+ */
+bool
+verbs_progress_poll(void)
+{
+	unsigned int work = roce_worker_poll_holding(progress.worker);
+
+	STORE(effort, LOAD(effort) + 1 + work);
+	progress.run = 0;
+	progress.unsent = 0;
+	if (work == 0 && ++progress.idle_polls % SERVICE_POLLS != 0)
+		return false;
+	serve();
+	return true;
+}
+
+void
+verbs_progress_posted(unsigned int count, bool wrote)
+{
+	progress.wrote = wrote;
+	progress.unsent += count;
+	if (unlikely(progress.penalty != 0))
+		progress.penalty--;
+	else if (++progress.run > PROMPT_POSTS && progress.unsent < POST_BURST &&
+		 LOAD(state) == STANDING_BACK)
+		return;
+	progress.unsent = 0;
+	roce_worker_flush(progress.worker);
+	verbs_events_deliver(progress.worker);
+}
+
+void
+verbs_progress_notify(void)
+{
+	verbs_events_deliver(progress.worker);
+}
+
+void
+verbs_progress_hand_over(void)
+{
+	STORE(effort_seen, LOAD(effort));
+	if (LOAD(state) == STANDING_BACK) {
+		STORE(state, AWAKE);
+		sem_post(&progress.recall);
+	}
+}
+
+static struct timespec
+time_in(uint64_t ns)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return rte_ns_to_timespec(rte_timespec_to_ns(&now) + ns);
+}
+
+static void
+stand_back(uint64_t ns)
+{
+	STORE(state, STANDING_BACK);
+	if (progress.has_core) {
+		uint64_t until = roce_dev_now(progress.dev) + CORE_LOOK_NS;
+
+		while (sem_trywait(&progress.recall) != 0 && roce_dev_now(progress.dev) < until)
+			rte_pause();
+	} else {
+		const struct timespec until = time_in(ns);
+
+		sem_clockwait(&progress.recall, CLOCK_MONOTONIC, &until);
+	}
+}
+
+/* The thread's own notes. */
+struct watch {
+	uint64_t interval; /* of the last time it stood back, or 0 if it has taken over */
+	uint64_t last_call;
+	uint64_t last_frame;
+	uint32_t calls;
+};
+
+static bool
+program_is_polling(const struct watch *watch)
+{
+	uint64_t needed = progress.has_core ? 1 : RTE_MAX(BUSY_EFFORT, watch->interval / EFFORT_NS);
+	uint32_t effort = LOAD(effort), since = effort - LOAD(effort_seen);
+
+	STORE(effort_seen, effort);
+	return since >= needed;
+}
+
+static void
+take_turn(struct watch *watch)
+{
+	uint64_t now, deadline;
+	unsigned int work;
+	bool hold;
+
+	pthread_mutex_lock(&progress.lock);
+	borrow_lcore();
+	STORE(state, AWAKE);
+	if (progress.unsent != 0 && watch->interval != 0)
+		progress.penalty = PENALTY_POSTS;
+	progress.unsent = 0;
+	watch->interval = 0;
+
+	hold = progress.wrote;
+	work = hold ? roce_worker_poll_holding(progress.worker) : roce_worker_poll(progress.worker);
+	serve();
+	now = roce_dev_now(progress.dev);
+	deadline = next_deadline();
+	if (watch->calls != progress.calls)
+		watch->last_call = now;
+	watch->calls = progress.calls;
+	if (work > 1)
+		watch->last_frame = now;
+
+	if (hold && work > 1 && deadline <= now) {
+		progress.wrote = false;
+		unlock();
+		stand_back(REPLY_NS);
+	} else if (work != 0 || deadline <= now || progress.has_core ||
+		   (now - watch->last_frame < SPIN_NS && now - watch->last_call > QUIET_NS)) {
+		unlock();
+	} else {
+		progress.wakes_at = deadline;
+		STORE(state, ON_LINK);
+		unlock();
+		roce_link_wait(roce_dev_link(progress.dev), 0, deadline);
+	}
+}
+
+static void *
+run_thread(void *argument __rte_unused)
+{
+	struct watch watch = { 0 };
+
+	prctl(PR_SET_NAME, "roce-progress");
+	prctl(PR_SET_TIMERSLACK, US);
+	while (!LOAD(stopping)) {
+		if (program_is_polling(&watch)) {
+			watch.interval =
+				RTE_MIN(RTE_MAX(2 * watch.interval, FIRST_LOOK_NS), LAST_LOOK_NS);
+			stand_back(watch.interval);
+			continue;
+		}
+		take_turn(&watch);
+		/* A mutex is not fair: one that is taken again at once starves its waiters. */
+		if (LOAD(waiters) != 0)
+			stand_back(REPLY_NS);
+	}
+	return NULL;
+}
+
+int
+verbs_progress_start(struct roce_dev *dev, int core)
+{
+	pthread_attr_t attr;
+	cpu_set_t cpus;
+	int error;
+
+	progress.dev = dev;
+	progress.worker = roce_dev_worker(dev, 0);
+	progress.has_core = core >= 0;
+	sem_init(&progress.recall, 0, 0);
+	pthread_attr_init(&attr);
+	if (progress.has_core) {
+		CPU_ZERO(&cpus);
+		CPU_SET(core, &cpus);
+		pthread_attr_setaffinity_np(&attr, sizeof(cpus), &cpus);
+	}
+	error = pthread_create(&progress.thread, &attr, run_thread, NULL);
+	pthread_attr_destroy(&attr);
+	if (error != 0)
+		return ROCE_REFUSE(error, "cannot start the progress thread%s: %s",
+				   progress.has_core ? " on the CPU of --poll-core" : "",
+				   strerror(error));
+	return 0;
+}
+
+/* A signal handler may call exit() while its own thread has the lock, so nothing waits for ever. */
+bool
+verbs_progress_stop(void)
+{
+	struct timespec until = time_in(NSEC_PER_SEC);
+	struct verbs_service *service;
+	uint64_t end;
+
+	STORE(stopping, true);
+	sem_post(&progress.recall);
+	roce_link_wake(roce_dev_link(progress.dev));
+	if (pthread_clockjoin_np(progress.thread, NULL, CLOCK_MONOTONIC, &until) != 0 ||
+	    pthread_mutex_clocklock(&progress.lock, CLOCK_MONOTONIC, &until) != 0)
+		return false;
+	borrow_lcore();
+	STORE(state, AWAKE);
+	end = roce_dev_now(progress.dev) + EXIT_NS;
+	roce_worker_flush(progress.worker);
+	SLIST_FOREACH(service, &progress.services, link)
+		if (service->exit != NULL)
+			service->exit();
+	while (roce_worker_flush(progress.worker) && roce_dev_now(progress.dev) < end)
+		roce_worker_poll(progress.worker);
+	return true;
+}
+
+void
+verbs_progress_forked(void)
+{
+	struct verbs_service *service;
+
+	SLIST_FOREACH(service, &progress.services, link)
+		if (service->forked != NULL)
+			service->forked();
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef VERBS_PROGRESS_H
+#define VERBS_PROGRESS_H
+
+/*
+ * Who moves the device. The program does, in its calls. A thread stands back while the program
+ * polls, and takes over when it stops.
+ */
+
+#include "runtime.h"
+
+/* Starts the thread, which spins on `core` unless that is -1. Returns 0 or a negative errno. */
+int verbs_progress_start(struct roce_dev *dev, int core);
+
+/*
+ * Runs the exit hooks, sends what is owed and ends the thread, after which the device may be
+ * closed. Returns with the lock held, or false if it was not to be had.
+ */
+bool verbs_progress_stop(void);
+
+/* Runs the fork hooks, in the child. */
+void verbs_progress_forked(void);
+
+/* verbs_enter() without the start. */
+void verbs_lock(void);
+
+/* The rest need the lock. */
+
+/* verbs_leave() for the data path, after one of the next three. */
+void verbs_leave_quickly(void);
+
+/* The program has found a CQ empty. Returns whether anything happened. */
+bool verbs_progress_poll(void);
+
+/* It has posted `count` sends, of which the last was or was not a plain WRITE. */
+void verbs_progress_posted(unsigned int count, bool wrote);
+
+/* It may have caused a completion in some other way. */
+void verbs_progress_notify(void);
+
+/* It is about to sleep. */
+void verbs_progress_hand_over(void);
+
+#endif

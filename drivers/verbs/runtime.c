@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The life of the process's device: started on first use, lost by a fork, closed at exit. */
+
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+#include <rte_eal.h>
+
+#include "common/log.h"
+#include "progress.h"
+#include "setup.h"
+
+enum phase {
+	UNUSED,
+	STARTING,
+	STARTED,
+	FAILED,
+	FORKED,
+	CLOSED
+};
+
+static _Atomic enum phase phase;
+static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
+static int start_result;
+static __thread bool starting;
+
+static struct verbs_settings settings;
+static struct verbs_setup setup;
+
+static void
+read_settings(void)
+{
+	if (verbs_settings_read(&settings) == 0)
+		setup.settings = &settings;
+}
+
+/* Another library's constructor may ask before ours has run. */
+const struct verbs_settings *
+verbs_settings(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, read_settings);
+	return setup.settings;
+}
+
+bool
+verbs_starting(void)
+{
+	return starting;
+}
+
+struct roce_dev *
+verbs_dev(void)
+{
+	return setup.dev;
+}
+
+rte_be64_t
+verbs_guid(void)
+{
+	return setup.guid;
+}
+
+struct roce_link *
+verbs_local_link(void)
+{
+	return verbs_setup_is_local(&setup) ? setup.medium : NULL;
+}
+
+static void *
+open_device(void *argument __rte_unused)
+{
+	starting = true;
+	start_result = verbs_setup_open(&setup);
+	return NULL;
+}
+
+/* The EAL pins the thread that starts it, and the program's signals are for its own threads. */
+static int
+start_threads(void)
+{
+	sigset_t all, before;
+	pthread_t opener;
+	int ret;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	ret = -pthread_create(&opener, NULL, open_device, NULL);
+	if (ret == 0) {
+		pthread_join(opener, NULL);
+		ret = start_result;
+	}
+	if (ret == 0) {
+		ret = verbs_progress_start(setup.dev, settings.poll_core);
+		if (ret < 0)
+			verbs_setup_close(&setup);
+	}
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return ret;
+}
+
+static __rte_noinline int
+start(void)
+{
+	static atomic_flag told = ATOMIC_FLAG_INIT;
+
+	if (phase == FORKED && !atomic_flag_test_and_set(&told))
+		ROCE_LOG(ERR, "a child that was forked after the device started cannot use it");
+	if (phase == FORKED || phase == CLOSED)
+		return -EIO;
+	if (verbs_settings() == NULL)
+		return -EINVAL;
+	pthread_mutex_lock(&start_lock);
+	if (phase == UNUSED) {
+		phase = STARTING;
+		start_result = start_threads();
+		phase = start_result == 0 ? STARTED : FAILED;
+	}
+	pthread_mutex_unlock(&start_lock);
+	return start_result;
+}
+
+int
+verbs_start(void)
+{
+	return likely(atomic_load_explicit(&phase, memory_order_acquire) == STARTED) ? 0 : start();
+}
+
+int
+verbs_enter(void)
+{
+	int ret = verbs_start();
+
+	if (likely(ret == 0))
+		verbs_lock();
+	return ret;
+}
+
+/* The lock is kept, so that threads which are still in the library stop there without an error. */
+static void
+close_device(void)
+{
+	if (phase != STARTED || !verbs_progress_stop())
+		return;
+	phase = CLOSED;
+	verbs_setup_close(&setup);
+}
+
+/* The device lives in the EAL's memory. */
+VERBS_EXPORT int
+rte_eal_cleanup(void)
+{
+	int (*real)(void) = (int (*)(void))dlsym(RTLD_NEXT, "rte_eal_cleanup");
+
+	close_device();
+	return real();
+}
+
+static void
+at_exit(int status __rte_unused, void *argument __rte_unused)
+{
+	close_device();
+}
+
+/* The EAL's memory is shared with the parent, so the child cannot even open another device. */
+static void
+in_child(void)
+{
+	enum phase was = phase;
+
+	if (was == STARTING || was == STARTED)
+		phase = FORKED;
+	if (was == STARTED) {
+		verbs_progress_forked();
+		verbs_setup_forget(&setup);
+	}
+}
+
+/* A handler that on_exit() registers this early runs after every library's destructors. */
+RTE_INIT(verbs_load)
+{
+	verbs_settings();
+	on_exit(at_exit, NULL);
+	pthread_atfork(NULL, NULL, in_child);
+}

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Calls for what this device lacks. The real library would take its objects for a provider's. */
+
+#include "front.h"
+
+VERBS_EXPORT struct ibv_mr *
+ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova, int fd,
+		  int access)
+{
+	VERBS_PASS_FOREIGN(pd->context, ibv_reg_dmabuf_mr, pd, offset, length, iova, fd, access);
+	return verbs_fail(-EOPNOTSUPP);
+}
+
+VERBS_EXPORT struct ibv_pd *
+ibv_import_pd(struct ibv_context *context, uint32_t pd_handle)
+{
+	VERBS_PASS_FOREIGN(context, ibv_import_pd, context, pd_handle);
+	return verbs_fail(-EOPNOTSUPP);
+}
+
+VERBS_EXPORT struct ibv_mr *
+ibv_import_mr(struct ibv_pd *pd, uint32_t mr_handle)
+{
+	VERBS_PASS_FOREIGN(pd->context, ibv_import_mr, pd, mr_handle);
+	return verbs_fail(-EOPNOTSUPP);
+}
+
+VERBS_EXPORT struct ibv_dm *
+ibv_import_dm(struct ibv_context *context, uint32_t dm_handle)
+{
+	VERBS_PASS_FOREIGN(context, ibv_import_dm, context, dm_handle);
+	return verbs_fail(-EOPNOTSUPP);
+}
+
+VERBS_EXPORT void
+ibv_unimport_pd(struct ibv_pd *pd)
+{
+	if (pd->context->device != verbs_device)
+		VERBS_REAL(ibv_unimport_pd)(pd);
+}
+
+VERBS_EXPORT void
+ibv_unimport_mr(struct ibv_mr *mr)
+{
+	if (mr->context->device != verbs_device)
+		VERBS_REAL(ibv_unimport_mr)(mr);
+}
+
+VERBS_EXPORT int
+ibv_query_ece(struct ibv_qp *qp, struct ibv_ece *ece)
+{
+	VERBS_PASS_FOREIGN(qp->context, ibv_query_ece, qp, ece);
+	return verbs_status(-EOPNOTSUPP);
+}
+
+VERBS_EXPORT int
+ibv_set_ece(struct ibv_qp *qp, struct ibv_ece *ece)
+{
+	VERBS_PASS_FOREIGN(qp->context, ibv_set_ece, qp, ece);
+	return verbs_status(-EOPNOTSUPP);
+}
+
+/* A message's last byte is stored last, but the others come in any order. */
+VERBS_EXPORT int
+ibv_query_qp_data_in_order(struct ibv_qp *qp, enum ibv_wr_opcode op, uint32_t flags)
+{
+	VERBS_PASS_FOREIGN(qp->context, ibv_query_qp_data_in_order, qp, op, flags);
+	return 0;
+}
+
+/* It asks the kernel, which does not know this device's neighbours. */
+VERBS_EXPORT int
+ibv_resolve_eth_l2_from_gid(struct ibv_context *context, struct ibv_ah_attr *attr,
+			    uint8_t eth_mac[ETHERNET_LL_SIZE], uint16_t *vid)
+{
+	VERBS_PASS_FOREIGN(context, ibv_resolve_eth_l2_from_gid, context, attr, eth_mac, vid);
+	return -verbs_status(-EOPNOTSUPP);
+}
