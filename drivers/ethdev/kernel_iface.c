@@ -34,6 +34,8 @@ roce_kernel_iface_open(struct roce_kernel_iface *iface, const char *name)
 	rte_strscpy(iface->name, name, sizeof(iface->name));
 	/* With protocol 0 the socket receives nothing. */
 	iface->socket = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
+	if (iface->socket < 0 && errno == EPERM)
+		return ROCE_REFUSE(EPERM, "using interface %s needs CAP_NET_RAW", name);
 	if (iface->socket < 0)
 		return refuse(iface, "open a socket for");
 	if (query(iface, SIOCGIFINDEX, &request) != 0)
@@ -42,6 +44,10 @@ roce_kernel_iface_open(struct roce_kernel_iface *iface, const char *name)
 	if (query(iface, SIOCGIFMTU, &request) != 0)
 		return refuse(iface, "read the MTU of");
 	iface->mtu = request.ifr_mtu;
+	if (query(iface, SIOCGIFHWADDR, &request) != 0)
+		return refuse(iface, "read the address of");
+	iface->type = request.ifr_hwaddr.sa_family;
+	memcpy(&iface->mac, request.ifr_hwaddr.sa_data, sizeof(iface->mac));
 	return 0;
 }
 

@@ -13,6 +13,8 @@ struct roce_kernel_iface {
 	int socket; /* -1 if the port has no interface. */
 	int index;
 	int mtu;
+	unsigned short type; /* An ARPHRD_ value. */
+	struct rte_ether_addr mac;
 	char name[IF_NAMESIZE];
 };
 

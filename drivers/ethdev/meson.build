@@ -3,6 +3,9 @@
 roce_public_dirs += include_directories('.')
 roce_headers += files('roce_ethdev.h', 'roce_iface.h')
 roce_sources += files(
+        'iface.c',
+        'iface_address.c',
+        'iface_socket.c',
         'kernel_iface.c',
         'pool.c',
         'port.c',

@@ -24,9 +24,9 @@ struct roce_iface_conf {
 };
 
 /**
- * Opens a link with the interface's MAC address and MTU, and changes none of its settings. The
- * link has one queue and can sleep. It needs CAP_NET_RAW, and gives EPERM without. Several
- * processes may each have one link on an interface, and they reach each other.
+ * Opens a link with the interface's MAC address and its MTU, up to 4200, and changes none of its
+ * settings. The link has one queue and can sleep. It needs CAP_NET_RAW, and gives EPERM without.
+ * Several processes may each have one link on an interface, and they reach each other.
  */
 struct roce_link *roce_iface_open(const struct roce_iface_conf *conf);
 
