@@ -89,10 +89,10 @@ struct roce_qp_peer {
 int roce_qp_connect(struct roce_qp *qp, const struct roce_qp_peer *peer);
 
 /** Adds a UD QP to an IPv4 or IPv6 multicast group and joins it by IGMP or MLD. Twice is once. */
-int roce_mcast_attach(struct roce_qp *qp, const union ibv_gid *group);
+int roce_mcast_attach(struct roce_qp *qp, const union ibv_gid *gid);
 
 /** Takes a QP out of a multicast group. */
-int roce_mcast_detach(struct roce_qp *qp, const union ibv_gid *group);
+int roce_mcast_detach(struct roce_qp *qp, const union ibv_gid *gid);
 
 ROCE_API_END
 

@@ -80,7 +80,7 @@ roce_answers_send(struct roce_qp *qp, uint64_t mac, int budget)
 				payload = roce_payload_fetch(
 					qp, (struct roce_sgl_range){ &source, offset, length,
 								     IBV_ACCESS_REMOTE_READ });
-			if (unlikely(payload == NULL))
+			if (unlikely(length != 0 && payload == NULL))
 				return refuse_read(qp, answer, mac);
 			roce_head_set_bth(&head, answer->atomic ? ROCE_OP_ATOMIC_ACK : opcode,
 					  false, qp->params.dest_qp_num, psn & ROCE_24_BITS);
