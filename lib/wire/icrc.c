@@ -63,18 +63,16 @@ roce_icrc_found(const struct roce_packet *packet)
 
 #ifdef RTE_ARCH_X86_64
 
-uint64_t roce_icrc_key_table[4][ROCE_ICRC_KEY_COLUMNS][2] __rte_cache_aligned;
+uint64_t roce_icrc_key_table[2][ROCE_ICRC_KEY_COLUMNS] __rte_cache_aligned;
 
 /* Eight bytes that start d bytes before the ICRC are multiplied by x^(8d - 32). */
 RTE_INIT(fill_key_table)
 {
-	const uint32_t farthest = (ROCE_ICRC_KEY_COLUMNS - ROCE_ICRC_KEY_OVERHANG) * 16;
 	uint32_t power = ONE;
 
-	for (uint32_t distance = 4; distance <= farthest; distance += 4) {
+	for (uint32_t distance = 4; distance <= ROCE_ICRC_FARTHEST; distance += 4) {
 		/* The shift makes up for the bit that a reflected product lacks. */
-		roce_icrc_keys(distance)[0] = (uint64_t)power << 1;
-		roce_icrc_keys(distance + 8)[1] = (uint64_t)power << 1;
+		*roce_icrc_keys(distance) = (uint64_t)power << 1;
 		for (int bit = 0; bit < 32; bit++)
 			power = power >> 1 ^ (power & 1 ? POLYNOMIAL : 0);
 	}

@@ -20,7 +20,7 @@
 #define BARRETT_POLYNOMIAL 0x1db710641
 
 static __rte_always_inline const uint8_t *
-keys_for(uint32_t distance)
+keys_for(size_t distance)
 {
 	return (const uint8_t *)roce_icrc_keys(distance);
 }
@@ -87,7 +87,7 @@ static __rte_always_inline vector
 strides_share(struct pass pass, size_t start, size_t end)
 {
 	/* A key also moves data 8 bytes less than its distance on, and a lane is 16 bytes long. */
-	const vector onward = repeat_lane(_mm_load_si128((const void *)keys_for(STRIDE + 8)));
+	const vector onward = repeat_lane(_mm_loadu_si128((const void *)keys_for(STRIDE + 8)));
 	vector chain[CHAINS], sum = { 0 };
 
 	FOR_EACH_CHAIN(i)
@@ -140,7 +140,7 @@ write_ext(uint8_t *to, const struct roce_head *head, size_t length, const uint8_
 	__m128i sum = { 0 };
 	size_t at;
 
-	for (at = 0; at + 8 <= length; at += 8) {
+	for (at = 0; at + 8 < sizeof(head->ext) && at + 8 <= length; at += 8) {
 		uint64_t word = head->ext[at / 8];
 
 		memcpy(to + at, &word, sizeof(word));
@@ -163,7 +163,6 @@ build(uint8_t *frame, const struct roce_template *template, const struct roce_he
 	const uint32_t ext_len = head->ext_len, padded = RTE_ALIGN_CEIL(length, 4);
 	const uint32_t covered = ext_len + padded;
 	const uint32_t body = template->bth_offset + sizeof(struct roce_bth);
-	const uint8_t *net_key = keys_for(body - template->net_offset + covered);
 	const uint8_t *keys = keys_for(covered);
 	const __m128i seed = _mm_cvtsi32_si128(template->icrc_seed);
 	const __m128i congestion_bits = _mm_set_epi32(0, 0xff, 0, 0);
@@ -173,8 +172,8 @@ build(uint8_t *frame, const struct roce_template *template, const struct roce_he
 
 	written = roce_write_headers(frame, template, head, covered, padded - length);
 	last = ((__m128i)written.last | congestion_bits) ^ seed;
-	sum = word_share(written.net_start, net_key) ^ lane_share(last, keys - LANE_SIZE) ^
-	      write_ext(frame + body, head, ext_len, keys);
+	sum = word_share(written.length_word, keys - written.length_back) ^
+	      lane_share(last, keys - LANE_SIZE) ^ write_ext(frame + body, head, ext_len, keys);
 	if (length != 0) {
 		const struct pass pass = { .data = payload,
 					   .keys = keys_for(padded),

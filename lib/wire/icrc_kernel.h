@@ -27,27 +27,26 @@ uint32_t roce_icrc_of_headers(const uint8_t *net, uint32_t length, enum roce_net
 extern const struct roce_icrc_kernel roce_icrc_clmul128, roce_icrc_clmul256, roce_icrc_clmul512;
 extern const struct roce_icrc_kernel roce_icrc_isal;
 
-/* Columns for the headers, the largest payload, and one vector that overhangs the end. */
-#define ROCE_ICRC_KEY_OVERHANG 4
-#define ROCE_ICRC_KEY_COLUMNS ((ROCE_MAX_PAYLOAD + 128) / 16 + ROCE_ICRC_KEY_OVERHANG)
+#define ROCE_ICRC_FARTHEST (ROCE_MAX_PAYLOAD + 128) /* the largest payload, and all headers */
+#define ROCE_ICRC_KEY_COLUMNS (ROCE_ICRC_FARTHEST / 8 + 8) /* a vector may overhang the end */
 
-extern uint64_t roce_icrc_key_table[4][ROCE_ICRC_KEY_COLUMNS][2];
+extern uint64_t roce_icrc_key_table[2][ROCE_ICRC_KEY_COLUMNS] __attribute__((visibility("hidden")));
 
 /*
  * The multipliers for data that starts `distance` bytes (a multiple of 4) before the ICRC. They
  * lie as the data does: the eight bytes at any offset multiply the eight data bytes at that offset.
  */
 static inline uint64_t *
-roce_icrc_keys(uint32_t distance)
+roce_icrc_keys(size_t distance)
 {
-	return roce_icrc_key_table[distance / 4 % 4]
-				  [ROCE_ICRC_KEY_COLUMNS - ROCE_ICRC_KEY_OVERHANG - distance / 16];
+	return &roce_icrc_key_table[distance / 4 % 2][ROCE_ICRC_FARTHEST / 8 - distance / 8];
 }
 
 /* The header fields that vary, for a kernel that must not read them back from the frame. */
 struct roce_written {
 	rte_v128u32_t last; /* the 16 bytes that end with the BTH */
-	uint64_t net_start; /* the first 8 bytes of the network header: its length field alone */
+	uint32_t length_word; /* the aligned word that holds the IP length, with nothing else */
+	uint32_t length_back; /* how far it starts before the end of the BTH: a multiple of 8 */
 };
 
 /* Writes Ethernet to the end of the BTH, and no further. `covered` includes the pad. */
@@ -74,7 +73,9 @@ roce_write_headers(uint8_t *frame, const struct roce_template *template,
 		memcpy(frame + 8, template->bytes + 8, 40);
 		ip->total_length = rte_cpu_to_be_16(total);
 		ip->hdr_checksum = rte_cpu_to_be_16(~(sum + (sum >> 16)));
-		written.net_start = (uint64_t)rte_bswap16(total) << 16;
+		written.length_word = rte_bswap32(total);
+		written.length_back =
+			sizeof(*ip) + sizeof(struct rte_udp_hdr) + sizeof(struct roce_bth);
 	} else {
 		struct rte_ipv6_hdr *ip = (void *)(frame + net_offset);
 		uint16_t payload_len = transport;
@@ -85,7 +86,9 @@ roce_write_headers(uint8_t *frame, const struct roce_template *template,
 			payload_len += sizeof(struct rte_udp_hdr);
 		memcpy(frame + 8, template->bytes + 8, sizeof(template->bytes) - 8);
 		ip->payload_len = rte_cpu_to_be_16(payload_len);
-		written.net_start = (uint64_t)rte_bswap16(payload_len) << 32;
+		written.length_word = rte_bswap16(payload_len);
+		written.length_back = bth_offset + sizeof(struct roce_bth) - net_offset -
+				      offsetof(struct rte_ipv6_hdr, payload_len);
 	}
 	before_bth |= rte_cpu_to_le_32(rte_le_to_cpu_16(udp_length));
 	written.last = (rte_v128u32_t){ before_bth, rte_cpu_to_le_32(bth),
