@@ -9,7 +9,7 @@
 struct player_observer {
 	/* A frame of the capture is about to reach the device. */
 	void (*received)(void *arg, const struct script_frame *frame);
-	void (*sent)(void *arg, const uint8_t *frame, uint32_t length);
+	void (*sent)(void *arg, const struct roce_packet *packet, uint32_t frame_length);
 	/* `data` is the request's local memory. */
 	void (*completed)(void *arg, const struct ibv_wc *wc, const uint8_t *data);
 	void (*event)(void *arg, const struct roce_event *event);

@@ -5,6 +5,7 @@
 #include "replay/player_state.h"
 
 #include "common/frame.h"
+#include "wire/parse.h"
 
 #define MTU (ROCE_MAX_PAYLOAD + ROCE_MTU_OVERHEAD)
 #define FRAME_ROOM (MTU + 128)
@@ -35,9 +36,14 @@ link_tx(struct roce_link *link, uint16_t queue __rte_unused, struct rte_mbuf **f
 {
 	const struct player_conf *conf = player_of(link)->conf;
 
-	for (uint16_t i = 0; i < count; i++)
-		conf->observer->sent(conf->arg, rte_pktmbuf_mtod(frames[i], uint8_t *),
-				     frames[i]->data_len);
+	for (uint16_t i = 0; i < count; i++) {
+		const uint8_t *frame = rte_pktmbuf_mtod(frames[i], uint8_t *);
+		struct roce_packet packet;
+
+		/* The rest are the ARP and ND with which the device announces its address. */
+		if (roce_parse(frame, frames[i]->data_len, &packet) == ROCE_FRAME_OK)
+			conf->observer->sent(conf->arg, &packet, frames[i]->data_len);
+	}
 	rte_pktmbuf_free_bulk(frames, count);
 	return count;
 }

@@ -38,16 +38,13 @@ show_received(void *arg, const struct script_frame *frame)
 }
 
 static void
-show_sent(void *arg, const uint8_t *frame, uint32_t length)
+show_sent(void *arg, const struct roce_packet *packet, uint32_t frame_length __rte_unused)
 {
 	char text[ROCE_DESCRIPTION_SIZE];
 	struct report *report = arg;
-	struct roce_packet packet;
 
-	if (roce_diagnose(frame, length, &packet, text) != ROCE_FRAME_OK)
-		return;
 	report->sent++;
-	fprintf(report->out, "  sent: %s\n", roce_describe(&packet, text));
+	fprintf(report->out, "  sent: %s\n", roce_describe(packet, text));
 }
 
 static void
@@ -94,12 +91,12 @@ show_memory(void *arg, const struct script_range *range, const uint8_t *data)
 	end_with_bytes(out, data, range->length);
 }
 
-/* Those that tell of anything but plain traffic. */
+/* Those that tell of anything but plain traffic and the device's own set-up. */
 static void
 show_counters(void *arg, const struct roce_counters *counters)
 {
 	for (enum roce_counter id = ROCE_CNT_TX_BYTES + 1; id < ROCE_NB_COUNTERS; id++)
-		if (counters->value[id] != 0)
+		if (counters->value[id] != 0 && id != ROCE_CNT_TX_NEIGHBOUR)
 			fprintf(((struct report *)arg)->out, "counter: %s %" PRIu64 " (%s)\n",
 				roce_counter_name(id), counters->value[id],
 				roce_counter_meaning(id));

@@ -156,6 +156,7 @@ chain_frames(struct script *script)
 		if (!frame->intact || qp == NULL || qp->type != half.type)
 			continue;
 		frame->qp = qp;
+		/* Until now `first` was a frame that this loop has yet to reach. */
 		frame->next = qp->first->qp != NULL && qp->first != frame ? qp->first : NULL;
 		qp->first = frame;
 		if (!frame->inbound)

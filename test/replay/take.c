@@ -17,13 +17,13 @@ on_received(void *arg __rte_unused, const struct script_frame *frame)
 }
 
 static void
-on_sent(void *arg, const uint8_t *frame, uint32_t length)
+on_sent(void *arg, const struct roce_packet *sent, uint32_t frame_length)
 {
 	struct take *take = arg;
 	struct packet *packet = &take->sent[take->nb_sent++];
 
 	assert_true(take->nb_sent <= TAKE_MAX_FRAMES);
-	assert_true(packet_read(packet, frame, length));
+	assert_true(packet_read(packet, sent->frame, frame_length));
 	packet->payload = duplicate(packet->payload, packet->length);
 }
 
@@ -54,6 +54,7 @@ on_memory(void *arg, const struct script_range *range, const uint8_t *data)
 	assert_true(range->length <= TAKE_MAX_BYTES);
 	memcpy(take->memory, data, range->length);
 	take->memory_length = range->length;
+	take->key = range->key;
 	take->nb_regions++;
 }
 

@@ -33,7 +33,7 @@ struct take {
 	struct take_completion completions[TAKE_MAX_COMPLETIONS];
 	unsigned int nb_sent, nb_completions, nb_regions;
 	uint8_t memory[TAKE_MAX_BYTES]; /* of the last region, at the end */
-	uint32_t memory_length;
+	uint32_t memory_length, key;
 	struct roce_counters counters;
 };
 

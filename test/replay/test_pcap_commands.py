@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """`pcap check` and `pcap replay` on the forms of file that people really save."""
 
+import random
 import shutil
 import struct
 import subprocess
@@ -8,17 +9,17 @@ import zlib
 from pathlib import Path
 
 import pytest
+from scapy.contrib.roce import BTH
 from scapy.layers.inet import IP, TCP, UDP
 from scapy.layers.l2 import ARP, Ether
-from scapy.utils import RawPcapReader
+from scapy.utils import rdpcap
 
 CAPTURES = Path(__file__).parent / "captures"
 ETHERNET, RAW_IP, WIFI, COOKED, COOKED_V2 = 1, 101, 105, 113, 276
 
 
 def frames_of(name):
-    with RawPcapReader(str(CAPTURES / f"{name}.pcap")) as reader:
-        return [data for data, _ in reader]
+    return [frame.original for frame in rdpcap(str(CAPTURES / f"{name}.pcap"))]
 
 
 @pytest.fixture
@@ -40,7 +41,7 @@ def pcap(build):
     def run(verb, path, *more):
         command = [build / "app/roce-testpmd", "-c", " ".join(["pcap", verb, path.name, *more])]
         done = subprocess.run(command, cwd=path.parent, capture_output=True, text=True, timeout=60)
-        assert done.returncode in (0, 1), done.stderr
+        assert done.returncode in (0, 1) and "Sanitizer" not in done.stderr, done.stderr
         return done.returncode == 0, done.stdout.splitlines()
 
     return run
@@ -183,3 +184,19 @@ def test_replay_follows_a_connection_made_by_cm(pcap, side):
     completions = [line for line in lines if "completion:" in line]
     assert passed and len(completions) >= 13 and all("SUCCESS" in line for line in completions)
     assert not any(line.startswith("counter:") for line in lines)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_replay_ends_with_a_verdict_on_nonsense(pcap, save, seed):
+    """Frames are lost, reordered and given wrong fields under a right ICRC."""
+    chance = random.Random(seed)
+    names = ["rc-read", "rc-send-inv", "rc-cmp-swap", "rc-write-imm", "nak-psn-sequence", "uc"]
+    frames = [bytearray(f) for name in names for f in frames_of(name) if chance.random() > 0.1]
+    for frame in chance.sample(frames, 12):
+        frame[chance.choice([42, 42, 43, 49, 51, 53, len(frame) - 5])] ^= 1 << chance.randrange(6)
+        frame[-4:] = Ether(bytes(frame))[BTH].compute_icrc(b"")
+    for i in chance.sample(range(len(frames) - 1), 8):
+        frames[i], frames[i + 1] = frames[i + 1], frames[i]
+    for side in ("192.0.2.1", "192.0.2.2"):
+        passed, lines = pcap("replay", save(frames), f"side={side}")
+        assert ("frames played" if passed else "frame ") in lines[-1]

@@ -186,7 +186,7 @@ expect_receive(const struct take *take, const struct take_completion *done, cons
 	if (immediate)
 		assert_int_equal(rte_be_to_cpu_32(done->wc.imm_data), IMMEDIATE);
 	if (op->kind == SEND_INV)
-		assert_int_equal(done->wc.invalidated_rkey >> 8 & ~0xff, 0x80000);
+		assert_int_equal(done->wc.invalidated_rkey, take->key);
 	if (op->kind != WRITE_IMM)
 		assert_memory_equal(done->data + prefix, message, op->size);
 	if (datagram) {
