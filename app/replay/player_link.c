@@ -2,9 +2,10 @@
 
 /* The player's link: frames come from the script, and go to the observer. */
 
-#include "replay/player_state.h"
+#include <stdlib.h>
 
 #include "common/frame.h"
+#include "replay/player_state.h"
 #include "wire/parse.h"
 
 #define MTU (ROCE_MAX_PAYLOAD + ROCE_MTU_OVERHEAD)
@@ -54,14 +55,17 @@ link_now(struct roce_link *link)
 	return player_of(link)->now;
 }
 
-/* Nothing here needs to be secret, and this lets the player choose a window's key. */
+/* Nothing here is secret, and a replay should come out the same each time. */
 static void
 link_random(struct roce_link *link, void *buffer, size_t length)
 {
-	const uint8_t *word = (const uint8_t *)&player_of(link)->random;
+	struct player *player = player_of(link);
 
-	for (size_t i = 0; i < length; i++)
-		((uint8_t *)buffer)[i] = word[i % sizeof(uint32_t)];
+	for (size_t at = 0; at < length; at += sizeof(uint32_t)) {
+		const uint32_t word = player->wanted_key ?: (uint32_t)jrand48(player->seed);
+
+		memcpy((uint8_t *)buffer + at, &word, RTE_MIN(sizeof(word), length - at));
+	}
 }
 
 static void
@@ -93,7 +97,6 @@ player_link_open(struct player *player)
 		.close = link_close,
 	};
 
-	player->random = 0x9e3779b9;
 	player->link = (struct roce_link){
 		.ops = &ops,
 		.pool = rte_pktmbuf_pool_create("replay", POOL_SIZE, 0, 0,

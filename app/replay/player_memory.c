@@ -96,7 +96,7 @@ vacate_slot(struct player *player, uint32_t key)
 static struct roce_mw *
 alloc_window(struct player *player, uint32_t key)
 {
-	player->random = key;
+	player->wanted_key = key;
 	for (int tries = 0; tries < KEY_TRIES; tries++) {
 		struct roce_mw *mw = roce_mw_alloc(player->pd, IBV_MW_TYPE_2);
 
@@ -123,6 +123,7 @@ bind_window(struct player *player, struct player_region *region, const struct sc
 	};
 
 	region->mw = alloc_window(player, region->range.key);
+	player->wanted_key = 0;
 	if (region->mw == NULL || roce_post_send(player_qp(player, frame->qp)->qp, &wr, 1) != 1)
 		return PLAYER_FAIL(player, frame, "bind a window with its key");
 	player_settle(player);

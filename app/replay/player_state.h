@@ -33,7 +33,8 @@ struct player {
 
 	struct roce_link link;
 	uint64_t now;
-	uint32_t random; /* every random word that the link gives */
+	unsigned short seed[3];
+	uint32_t wanted_key; /* if not 0, the link gives this for every random word */
 	struct rte_mbuf *arriving;
 
 	struct roce_dev *dev;

@@ -86,6 +86,8 @@ show_memory(void *arg, const struct script_range *range, const uint8_t *data)
 {
 	FILE *out = ((struct report *)arg)->out;
 
+	if (range->length == 0)
+		return;
 	fprintf(out, "memory: rkey 0x%x addr 0x%" PRIx64 " length %u", range->key, range->address,
 		range->length);
 	end_with_bytes(out, data, range->length);

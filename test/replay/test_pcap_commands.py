@@ -158,6 +158,12 @@ def test_files_that_are_no_use_say_why(pcap, save, tmp_path, verb):
         assert not passed and reason in lines[0]
 
 
+def test_replay_numbers_several_qps_that_the_capture_does_not(pcap, save):
+    requests = [frames_of(name)[0] for name in ("rc-grh-ipv4", "rc-write", "uc")]
+    passed, lines = pcap("replay", save(requests), "side=192.0.2.1")
+    assert passed and lines[-1] == "0 frames played, 3 sent, 1 completions"
+
+
 def test_replay_shows_replies_completions_and_memory(pcap):
     passed, lines = pcap("replay", CAPTURES / "rc-write-imm.pcap")
     assert passed and lines[0] == "the device is 192.0.2.2"
