@@ -22,6 +22,9 @@ verbs_front_sources = verbs_settings_source + files(
         'unsupported.c',
 )
 
+subdir('files')
+subdir('ucma')
+
 # It keeps a private copy of libroce, and exports only what VERBS_EXPORT marks. Being preloaded, it
 # can use the fastest kind of thread-local storage.
 verbs_front = shared_library('roce-verbs', verbs_front_sources,
