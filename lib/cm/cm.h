@@ -93,6 +93,7 @@ struct roce_cm_id {
 	struct roce_cm_ids half_open;
 	uint32_t nb_half_open;
 	uint32_t backlog;
+	bool ipv6_only;
 
 	TAILQ_ENTRY(roce_cm_id) event_link;
 	uint64_t reported_in; /* the poll that last returned an event of this ID */

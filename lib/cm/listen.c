@@ -13,22 +13,24 @@ bucket(struct roce_cm *cm, uint64_t service)
 }
 
 static bool
-covers(const union ibv_gid *bound, const union ibv_gid *address)
+covers(const union ibv_gid *bound, bool ipv6_only, const union ibv_gid *address)
 {
 	if (roce_cm_is_wildcard(bound))
-		return !roce_gid_is_ipv4(bound) || roce_gid_is_ipv4(address);
+		return roce_gid_is_ipv4(bound) ? roce_gid_is_ipv4(address)
+					       : !(ipv6_only && roce_gid_is_ipv4(address));
 	return roce_gid_equal(bound, address);
 }
 
 /* The listener that has this address or, for a wildcard, any address that it covers. */
 static struct roce_cm_id *
-find_listener(struct roce_cm *cm, uint64_t service, const union ibv_gid *address)
+find_listener(struct roce_cm *cm, uint64_t service, const union ibv_gid *address, bool ipv6_only)
 {
 	struct roce_cm_id *id;
 
 	LIST_FOREACH(id, bucket(cm, service), link)
 		if (id->service == service &&
-		    (covers(&id->info.local.gid, address) || covers(address, &id->info.local.gid)))
+		    (covers(&id->info.local.gid, id->ipv6_only, address) ||
+		     covers(address, ipv6_only, &id->info.local.gid)))
 			break;
 	return id;
 }
@@ -57,10 +59,11 @@ roce_cm_listen(struct roce_cm *cm, const struct roce_cm_addr *local,
 					roce_cm_addr_format(local, text));
 	for (int tries = 0; local->port == 0 && tries < PORT_TRIES; tries++) {
 		port = roce_cm_random_port(cm);
-		if (find_listener(cm, roce_cm_service(space, port), &local->gid) == NULL)
+		if (find_listener(cm, roce_cm_service(space, port), &local->gid, conf->ipv6_only) ==
+		    NULL)
 			break;
 	}
-	if (find_listener(cm, roce_cm_service(space, port), &local->gid) != NULL)
+	if (find_listener(cm, roce_cm_service(space, port), &local->gid, conf->ipv6_only) != NULL)
 		return ROCE_REFUSE_NULL(EADDRINUSE, "cm: %s has a listener already",
 					roce_cm_addr_format(local, text));
 	id = roce_cm_id_new(cm);
@@ -72,6 +75,7 @@ roce_cm_listen(struct roce_cm *cm, const struct roce_cm_addr *local,
 	id->info.local = (struct roce_cm_addr){ local->gid, port };
 	id->info.qp_type = conf->datagram ? ROCE_QPT_UD : ROCE_QPT_RC;
 	id->backlog = conf->backlog != 0 ? conf->backlog : DEFAULT_BACKLOG;
+	id->ipv6_only = conf->ipv6_only;
 	id->user = conf->user;
 	LIST_INSERT_HEAD(bucket(cm, id->service), id, link);
 	return id;
@@ -84,7 +88,7 @@ roce_cm_admit(struct roce_cm *cm, bool datagram, enum roce_cm_reason *reason)
 	const struct roce_cm_ip_header *ip =
 		(const void *)&arrival->mad.bytes[datagram ? SIDR_REQ_PRIVATE_AT : REQ_PRIVATE_AT];
 	uint64_t service = roce_mad_get(&arrival->mad, REQ_SERVICE);
-	struct roce_cm_id *listener = find_listener(cm, service, &arrival->local.gid), *id;
+	struct roce_cm_id *listener = find_listener(cm, service, &arrival->local.gid, false), *id;
 
 	*reason = ROCE_CM_REJ_NO_LISTENER;
 	if (listener == NULL || (listener->info.qp_type == ROCE_QPT_UD) != datagram)

@@ -68,6 +68,7 @@ struct roce_cm_listen_conf {
 	uint32_t backlog;
 	enum roce_cm_space space; /**< 0 for ROCE_CM_TCP, or ROCE_CM_UDP if `datagram`. */
 	bool datagram; /**< Serve lookups, not connections. */
+	bool ipv6_only; /**< On any address: leave IPv4 to another listener. */
 	void *user; /**< Given in its events, and at first in those of its requests. */
 };
 
