@@ -135,7 +135,8 @@ test_connection_with_own_qps(void **state)
 	int mask;
 
 	assert_done(rdma_set_option(active, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, 1));
-	assert_done(rdma_set_option(active, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout, 1));
+	assert_done(
+		rdma_set_option(active, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout, 1));
 	assert_done(rdma_connect(active, offer("hello")));
 	passive = expect(server, RDMA_CM_EVENT_CONNECT_REQUEST);
 	assert_string_equal(seen_data, "hello");
@@ -190,9 +191,36 @@ test_rejections(void **state)
 }
 
 static void
+test_a_port_that_listens_again_is_waited_for(void **state)
+{
+	struct rdma_cm_id *listener = new_listener(RDMA_PS_TCP);
+	in_port_t port = rdma_get_src_port(listener);
+
+	ask(RDMA_PS_TCP, "127.0.0.1", port);
+	assert_done(rdma_accept(expect(server, RDMA_CM_EVENT_CONNECT_REQUEST), offer("")));
+	expect(client, RDMA_CM_EVENT_CONNECT_RESPONSE);
+	assert_done(rdma_destroy_id(listener));
+	ask(RDMA_PS_TCP, "127.0.0.1", port);
+	assert_false(is_readable(client->fd, 50));
+	listener = new_id(server, RDMA_PS_TCP);
+	assert_done(rdma_bind_addr(listener, address("0.0.0.0", port)));
+	assert_done(rdma_listen(listener, 1));
+	expect(server, RDMA_CM_EVENT_CONNECT_REQUEST);
+	assert_string_equal(seen_data, "hello");
+
+	/* But not for ever. */
+	assert_done(rdma_destroy_id(listener));
+	ask(RDMA_PS_TCP, "127.0.0.1", port);
+	expect(client, RDMA_CM_EVENT_REJECTED);
+	assert_int_equal(seen.status, REJECTED_NO_LISTENER);
+}
+
+static void
 test_lookup(void **state)
 {
-	struct rdma_conn_param answer = { .qp_num = 77, .private_data = "a", .private_data_len = 2 };
+	struct rdma_conn_param answer = { .qp_num = 77,
+					  .private_data = "a",
+					  .private_data_len = 2 };
 
 	ask(RDMA_PS_UDP, "127.0.0.1", rdma_get_src_port(new_listener(RDMA_PS_UDP)));
 	assert_done(rdma_accept(expect(server, RDMA_CM_EVENT_CONNECT_REQUEST), &answer));
@@ -205,7 +233,8 @@ test_lookup(void **state)
 static void
 test_ports(void **state)
 {
-	struct rdma_cm_id *first = new_id(server, RDMA_PS_TCP), *second = new_id(server, RDMA_PS_TCP);
+	struct rdma_cm_id *first = new_id(server, RDMA_PS_TCP),
+			  *second = new_id(server, RDMA_PS_TCP);
 	in_port_t port;
 
 	set_flag(first, RDMA_OPTION_ID_REUSEADDR);
@@ -360,6 +389,7 @@ main(void)
 		TEST(test_a_replaced_descriptor_is_ordinary),
 		TEST(test_connection_with_own_qps),
 		TEST(test_rejections),
+		TEST(test_a_port_that_listens_again_is_waited_for),
 		TEST(test_lookup),
 		TEST(test_ports),
 		TEST(test_a_listener_for_each_family),

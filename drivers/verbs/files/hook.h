@@ -17,9 +17,9 @@ _Static_assert(sizeof(long) == sizeof(off64_t), "a call and its 64-bit twin must
  * Begins the definition of a hook. Its C name differs from its symbol, because the C library's
  * headers rename and wrap these functions.
  */
-#define HOOK(type, name, ...)                                    \
+#define HOOK(type, name, ...)                                      \
 	VERBS_EXPORT type hook_##name(__VA_ARGS__) __asm__(#name); \
-	static void *_Atomic next_##name;                        \
+	static void *_Atomic next_##name;                          \
 	type hook_##name(__VA_ARGS__)
 
 /* The function that a hook hides. */

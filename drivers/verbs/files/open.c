@@ -49,8 +49,7 @@ open_node(const struct tree_node *node, int flags)
 {
 	if (node->kind == TREE_TEXT)
 		return open_text(node->text, flags);
-	return (int)hook_result(strcmp(node->path, UCMA_PATH) == 0 ? ucma_open()
-								   : -EOPNOTSUPP);
+	return (int)hook_result(strcmp(node->path, UCMA_PATH) == 0 ? ucma_open() : -EOPNOTSUPP);
 }
 
 static mode_t
@@ -60,17 +59,17 @@ mode_argument(int flags, va_list rest)
 }
 
 /* The arguments are those that the hidden function takes before the mode. */
-#define OPEN_WITH_MODE(name, ...)                                                        \
-	{                                                                                \
-		struct tree_node node;                                                   \
-		va_list rest;                                                            \
-		mode_t mode;                                                             \
-                                                                                         \
-		va_start(rest, flags);                                                   \
-		mode = mode_argument(flags, rest);                                       \
-		va_end(rest);                                                            \
-		return tree_find(path, &node) ? open_node(&node, flags)                  \
-					      : NEXT(name)(__VA_ARGS__, mode);           \
+#define OPEN_WITH_MODE(name, ...)                                              \
+	{                                                                      \
+		struct tree_node node;                                         \
+		va_list rest;                                                  \
+		mode_t mode;                                                   \
+                                                                               \
+		va_start(rest, flags);                                         \
+		mode = mode_argument(flags, rest);                             \
+		va_end(rest);                                                  \
+		return tree_find(path, &node) ? open_node(&node, flags)        \
+					      : NEXT(name)(__VA_ARGS__, mode); \
 	}
 
 #define HOOK_OPEN(name) \
@@ -81,11 +80,11 @@ mode_argument(int flags, va_list rest)
 	OPEN_WITH_MODE(name, at, path, flags)
 
 /* What _FORTIFY_SOURCE makes of an open() whose flags are not a constant. */
-#define HOOK_CHECKED_OPEN(name)                                                               \
-	HOOK(int, name, const char *path, int flags)                                          \
-	{                                                                                     \
-		struct tree_node node;                                                        \
-                                                                                              \
+#define HOOK_CHECKED_OPEN(name)                                                                    \
+	HOOK(int, name, const char *path, int flags)                                               \
+	{                                                                                          \
+		struct tree_node node;                                                             \
+                                                                                                   \
 		return tree_find(path, &node) ? open_node(&node, flags) : NEXT(name)(path, flags); \
 	}
 
@@ -100,11 +99,11 @@ open_stream(const struct tree_node *node, const char *mode)
 	return stream;
 }
 
-#define HOOK_FOPEN(name)                                                                      \
-	HOOK(FILE *, name, const char *path, const char *mode)                                \
-	{                                                                                     \
-		struct tree_node node;                                                        \
-                                                                                              \
+#define HOOK_FOPEN(name)                                                                           \
+	HOOK(FILE *, name, const char *path, const char *mode)                                     \
+	{                                                                                          \
+		struct tree_node node;                                                             \
+                                                                                                   \
 		return tree_find(path, &node) ? open_stream(&node, mode) : NEXT(name)(path, mode); \
 	}
 

@@ -8,9 +8,9 @@
 #include "files/tree.h"
 #include "ucma/descriptor.h"
 
-#define HOOK_STAT(name)                                        \
-	HOOK(int, name, const char *path, struct stat *status) \
-	{                                                      \
+#define HOOK_STAT(name)                                         \
+	HOOK(int, name, const char *path, struct stat *status)  \
+	{                                                       \
 		return NEXT(name)(tree_stand_in(path), status); \
 	}
 
@@ -60,15 +60,15 @@ disguise(int result, int fd, struct stat *status)
 	return result;
 }
 
-#define HOOK_FSTAT(name)                                            \
-	HOOK(int, name, int fd, struct stat *status)                \
-	{                                                           \
+#define HOOK_FSTAT(name)                                             \
+	HOOK(int, name, int fd, struct stat *status)                 \
+	{                                                            \
 		return disguise(NEXT(name)(fd, status), fd, status); \
 	}
 
-#define HOOK_FXSTAT(name)                                                    \
-	HOOK(int, name, int version, int fd, struct stat *status)            \
-	{                                                                    \
+#define HOOK_FXSTAT(name)                                                     \
+	HOOK(int, name, int version, int fd, struct stat *status)             \
+	{                                                                     \
 		return disguise(NEXT(name)(version, fd, status), fd, status); \
 	}
 

@@ -16,6 +16,7 @@ ucma_listen(struct ucma_call *call)
 		.backlog = RTE_MAX((int)call->in.listen.backlog, MIN_BACKLOG),
 		.space = id->space,
 		.datagram = id->qp_type == ROCE_QPT_UD,
+		.ipv6_only = id->ipv6_only && !id->source.host,
 		.user = id,
 	};
 	struct ucma_address local;
@@ -66,34 +67,41 @@ read_param(struct ucma_id *id, const struct rdma_ucm_conn_param *in, struct roce
 }
 
 int
-ucma_connect(struct ucma_call *call)
+ucma_dial(struct ucma_id *id)
 {
-	struct ucma_id *id = call->id;
+	/* A port of the host may have changed hands since the address was resolved. */
+	int error = ucma_route(id);
+	const struct roce_cm_addr remote = { id->dgid, id->destination.cm.port };
 	struct roce_cm_terms terms;
-	struct roce_cm_param param;
-	struct roce_cm_addr remote;
-	int error;
+	const struct roce_cm_param param = read_param(id, &id->offer, &terms);
+	struct roce_cm_id *native;
 
-	if (id->state != UCMA_ROUTE_RESOLVED)
-		return ROCE_REFUSE(EINVAL, "rdma_cm: an ID connects once, after resolving a route");
-	/* A port of the host may have changed hands since. */
-	error = ucma_route(id);
 	if (error != 0)
 		return error;
-	remote = (struct roce_cm_addr){ id->dgid, id->destination.cm.port };
-	param = read_param(id, &call->in.connect.conn_param, &terms);
-	id->native = id->qp_type == ROCE_QPT_UD ? roce_cm_lookup(ucma_cm, &remote, &param)
-						: roce_cm_connect(ucma_cm, &remote, &param);
-	if (id->native == NULL)
+	native = id->qp_type == ROCE_QPT_UD ? roce_cm_lookup(ucma_cm, &remote, &param)
+					    : roce_cm_connect(ucma_cm, &remote, &param);
+	if (native == NULL)
 		return -rte_errno;
+	roce_cm_destroy(id->native);
+	id->native = native;
 	id->state = UCMA_CONNECTING;
 	return 0;
+}
+
+int
+ucma_connect(struct ucma_call *call)
+{
+	if (call->id->state != UCMA_ROUTE_RESOLVED)
+		return ROCE_REFUSE(EINVAL, "rdma_cm: an ID connects once, after resolving a route");
+	call->id->offer = call->in.connect.conn_param;
+	return ucma_dial(call->id);
 }
 
 static int
 check_peer(const struct ucma_id *id)
 {
-	return id->state == UCMA_CONNECTING ? 0 : ROCE_REFUSE(EINVAL, "rdma_cm: the ID has no peer");
+	return id->state == UCMA_CONNECTING ? 0
+					    : ROCE_REFUSE(EINVAL, "rdma_cm: the ID has no peer");
 }
 
 /* Without parameters, it is the connecting end that confirms a response. */

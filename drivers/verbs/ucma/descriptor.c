@@ -69,7 +69,8 @@ open_bell(struct verbs_bell *bell)
 	int error = verbs_bell_open(bell);
 
 	if (error != 0)
-		return ROCE_REFUSE(-error, "rdma_cm: no socket for a channel: %s", strerror(-error));
+		return ROCE_REFUSE(-error, "rdma_cm: no socket for a channel: %s",
+				   strerror(-error));
 	if (bell->fd < MAX_DESCRIPTORS)
 		return 0;
 	verbs_bell_close(bell);

@@ -55,6 +55,7 @@ ucma_id_free(struct ucma_id *id)
 		ucma_events_drop(id, NULL);
 		LIST_REMOVE(id, channel_link);
 	}
+	ucma_redial_cancel(id);
 	roce_cm_destroy(id->native);
 	ucma_port_release(id);
 	ids[id->handle] = NULL;

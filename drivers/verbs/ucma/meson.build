@@ -10,5 +10,6 @@ verbs_front_sources += files(
         'id.c',
         'multicast.c',
         'port.c',
+        'redial.c',
         'service.c',
 )

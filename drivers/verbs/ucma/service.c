@@ -98,6 +98,8 @@ on_progress(const struct roce_cm_event *from)
 	/* As in Linux, a request has no events until it is accepted. */
 	if (id->uid == 0)
 		return;
+	if (ucma_redial_absorbs(id, from))
+		return;
 	if (rejected && id->qp_type == ROCE_QPT_UD)
 		type = UCMA_EVENT_UNREACHABLE;
 	event = ucma_event_add(id, type, rejected ? from->status : -from->status);
@@ -110,18 +112,22 @@ poll_cm(void)
 {
 	struct roce_cm_event event;
 
-	while (ucma_cm != NULL && roce_cm_poll(ucma_cm, &event, 1) != 0) {
+	if (ucma_cm == NULL)
+		return;
+	while (roce_cm_poll(ucma_cm, &event, 1) != 0) {
 		if (event.type == ROCE_CM_REQUEST)
 			on_request(&event);
 		else
 			on_progress(&event);
 	}
+	ucma_redial_poll();
 }
 
 static uint64_t
 deadline(void)
 {
-	return ucma_cm != NULL ? roce_cm_deadline(ucma_cm) : ROCE_NEVER;
+	return ucma_cm != NULL ? RTE_MIN(roce_cm_deadline(ucma_cm), ucma_redial_deadline())
+			       : ROCE_NEVER;
 }
 
 static void
@@ -131,13 +137,6 @@ close_cm(void)
 	ucma_cm = NULL;
 }
 
-static void
-forget_cm(void)
-{
-	ucma_cm = NULL;
-	ucma_ports_forget();
-}
-
 int
 ucma_service_start(void)
 {
@@ -145,17 +144,13 @@ ucma_service_start(void)
 		.poll = poll_cm,
 		.deadline = deadline,
 		.exit = close_cm,
-		.forked = forget_cm,
 	};
-	static bool added;
 
 	if (ucma_cm != NULL)
 		return 0;
 	ucma_cm = roce_cm_open(verbs_dev(), NULL);
 	if (ucma_cm == NULL)
 		return -rte_errno;
-	if (!added)
-		verbs_service_add(&service);
-	added = true;
+	verbs_service_add(&service);
 	return 0;
 }

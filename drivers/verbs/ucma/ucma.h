@@ -77,6 +77,11 @@ struct ucma_id {
 	bool reuse_address;
 	bool ipv6_only;
 
+	struct rdma_ucm_conn_param offer; /* what it connects with */
+	uint64_t redial_at; /* 0 unless it waits to ask again */
+	unsigned int redials;
+	TAILQ_ENTRY(ucma_id) redial_link;
+
 	LIST_HEAD(, ucma_group) groups;
 	LIST_ENTRY(ucma_id) channel_link;
 	LIST_ENTRY(ucma_id) port_link;
@@ -175,10 +180,10 @@ bool ucma_host_find(enum roce_cm_space space, uint16_t port, union ibv_gid *gid)
 int ucma_port_take(struct ucma_id *id, bool publish);
 int ucma_port_check_exclusive(const struct ucma_id *id);
 void ucma_port_release(struct ucma_id *id);
-void ucma_ports_forget(void);
 
 /* connect.c */
 int ucma_listen(struct ucma_call *call);
+int ucma_dial(struct ucma_id *id);
 int ucma_connect(struct ucma_call *call);
 int ucma_accept(struct ucma_call *call);
 int ucma_reject(struct ucma_call *call);
@@ -186,6 +191,12 @@ int ucma_disconnect(struct ucma_call *call);
 int ucma_notify(struct ucma_call *call);
 int ucma_init_qp_attr(struct ucma_call *call);
 void ucma_ah_attr_write(const struct ibv_ah_attr *from, struct ib_uverbs_ah_attr *to);
+
+/* redial.c */
+bool ucma_redial_absorbs(struct ucma_id *id, const struct roce_cm_event *event);
+void ucma_redial_cancel(struct ucma_id *id);
+void ucma_redial_poll(void);
+uint64_t ucma_redial_deadline(void);
 
 /* multicast.c */
 int ucma_join(struct ucma_call *call);
