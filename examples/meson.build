@@ -1,3 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-executable('write', 'write.c', dependencies: roce_dep)
+foreach name : ['filecopy', 'pingpong', 'write']
+    executable(name, name + '.c', dependencies: roce_dep)
+endforeach

@@ -1,7 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The examples run on the shared library, in DPDK's default 64 MB."""
 
+import os
+import random
 import subprocess
+from contextlib import contextmanager
+
+import pytest
 
 EAL = ["--no-pci", "--no-huge", "--no-shconf", "--no-telemetry"]
 
@@ -12,3 +17,64 @@ def test_write_moves_its_text(build):
     )
     assert run.returncode == 0, run.stderr
     assert 'status 0; the second device now has "hello, RDMA"' in run.stdout
+
+
+# The examples' local link has one name, so each test run takes addresses of its own.
+SERVER, CLIENT, NOBODY = (f"2001:db8::{os.getpid() & 0xFFFF:x}:{n}" for n in (1, 2, 3))
+
+
+def run(build, name, *arguments):
+    command = [build / "examples" / name, *EAL, "--", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=60)
+
+
+@contextmanager
+def listening(build, name, *arguments):
+    command = [build / "examples" / name, *EAL, "--", SERVER, *arguments]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, **pipes) as server:
+        try:
+            assert any("listening" in line for line in server.stderr)
+            yield server
+        finally:
+            server.kill()
+
+
+def test_pingpong_plays_every_round(build):
+    with listening(build, "pingpong", "listen", ":7174") as server:
+        client = run(build, "pingpong", CLIENT, "connect", f"[{SERVER}]:7174", "50")
+        assert client.returncode == 0, client.stderr
+        assert client.stdout.startswith("50 round trips")
+        assert server.wait(60) == 0
+        assert server.stdout.read() == "returned 50 balls\n"
+
+
+def test_pingpong_names_why_it_cannot_connect(build):
+    with listening(build, "pingpong", "listen", ":7174"):
+        wrong_port = run(build, "pingpong", CLIENT, "connect", f"[{SERVER}]:1", "1")
+    assert wrong_port.returncode == 1
+    assert "rejected: nothing listens on that port" in wrong_port.stderr
+    no_host = run(build, "pingpong", CLIENT, "connect", f"[{NOBODY}]:1", "1")
+    assert no_host.returncode == 1
+    assert "unreachable: No route to host" in no_host.stderr
+
+
+@pytest.mark.parametrize("size", [0, 1, 3 * 2**20 + 5])
+def test_filecopy_copies_every_byte(build, tmp_path, size):
+    original, copy = tmp_path / "a file", tmp_path / "its copy"
+    original.write_bytes(random.Random(size).randbytes(size))
+    with listening(build, "filecopy", "receive", ":7175", copy) as receiver:
+        sender = run(build, "filecopy", CLIENT, "send", f"[{SERVER}]:7175", original)
+        assert sender.returncode == 0, sender.stderr
+        assert receiver.wait(60) == 0
+        assert receiver.stdout.read() == f"received and verified {size} bytes\n"
+        assert size == 0 or f"100%  {size} of {size} bytes" in receiver.stderr.read()
+    assert copy.read_bytes() == original.read_bytes()
+
+
+def test_filecopy_overwrites_nothing(build, tmp_path):
+    (tmp_path / "old").write_text("precious")
+    receiver = run(build, "filecopy", SERVER, "receive", ":7175", tmp_path / "old")
+    assert receiver.returncode == 1
+    assert "File exists" in receiver.stderr
+    assert (tmp_path / "old").read_text() == "precious"

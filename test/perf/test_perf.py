@@ -55,12 +55,8 @@ def measure(perf):
 
 
 TESTS = [
-    *({"op": op} for op in "write send read fadd cswap window fastreg connect raw".split()),
-    {"op": "connect", "depth": 1},
-    {"op": "connect", "depth": 1000},
-    {"op": "read", "cm": True, "qps": 3, "mtu": 512},
+    *({"op": op} for op in "write send read fadd cswap window fastreg raw".split()),
     {"op": "send", "cm": True, "qp": "uc"},
-    {"op": "send", "cm": True, "latency": True},
     {"op": "send", "qp": "ud"},
     {"op": "send", "qp": "uc"},
     {"op": "write", "qp": "uc"},
@@ -87,6 +83,10 @@ SHAPES = [
     {"op": "window", "size": 100, "qps": 3, "depth": 100, "sges": 2},
     {"op": "window", "size": 100, "depth": 3},
     {"op": "fastreg", "size": 9000, "qps": 2, "depth": 600, "sges": 3, "offset": 4000},
+    {"op": "connect"},
+    {"op": "connect", "depth": 1},
+    {"op": "connect", "depth": 1000},
+    {"op": "read", "cm": True, "qps": 3, "mtu": 512},
     {"op": "raw", "size": 1},
     {"op": "raw", "size": 200, "offset": 3},
     {"op": "raw", "size": 70001, "mtu": 256},
