@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include <rte_eal.h>
 
@@ -24,6 +25,7 @@ static _Atomic enum phase phase;
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static int start_result;
 static __thread bool starting;
+static _Atomic pid_t exiting_thread;
 
 static struct verbs_settings settings;
 static struct verbs_setup setup;
@@ -108,6 +110,9 @@ start(void)
 
 	if (phase == FORKED && !atomic_flag_test_and_set(&told))
 		ROCE_LOG(ERR, "a child that was forked after the device started cannot use it");
+	/* An error would make such a thread, like rping's, call exit() with another status. */
+	while (phase == CLOSED && exiting_thread != 0 && exiting_thread != gettid())
+		pause();
 	if (phase == FORKED || phase == CLOSED)
 		return -EIO;
 	if (verbs_settings() == NULL)
@@ -161,6 +166,7 @@ rte_eal_cleanup(void)
 static void
 at_exit(int status __rte_unused, void *argument __rte_unused)
 {
+	exiting_thread = gettid();
 	close_device();
 }
 

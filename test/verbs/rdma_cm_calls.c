@@ -8,6 +8,7 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/time.h>
@@ -273,6 +274,7 @@ test_calls_out_of_order(void **state)
 	struct rdma_cm_id *id = new_id(client, RDMA_PS_TCP);
 	uint8_t byte = 1;
 
+	assert_done(rdma_bind_addr(id, address("127.0.0.1", 0)));
 	assert_fails(rdma_resolve_route(id, 1), EINVAL);
 	assert_fails(rdma_reject(id, NULL, 0), EINVAL);
 	assert_fails(rdma_notify(id, IBV_EVENT_COMM_EST), EINVAL);
