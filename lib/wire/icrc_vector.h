@@ -35,7 +35,12 @@ xor_lanes(vector value)
 typedef __m256i vector;
 #define clmul _mm256_clmulepi64_epi128
 #define repeat_lane _mm256_broadcastsi128_si256
-#define xor_lanes(value) (_mm256_castsi256_si128(value) ^ _mm256_extracti128_si256(value, 1))
+
+static __rte_always_inline __m128i
+xor_lanes(vector value)
+{
+	return _mm256_castsi256_si128(value) ^ _mm256_extracti128_si256(value, 1);
+}
 
 #else
 
