@@ -17,6 +17,7 @@ test_dep = declare_dependency(include_directories: test_dir,
         dependencies: test_deps)
 
 # Sorted, one to a line.
+subdir('cm')
 subdir('perf')
 subdir('replay')
 subdir('sim')

@@ -92,10 +92,10 @@ roce_cm_on_mra(struct roce_cm *cm)
 {
 	const struct roce_mad *mad = &cm->arrival.mad;
 	struct roce_cm_id *id = roce_cm_id_addressed(cm);
-	enum roce_cm_state waiting =
-		roce_mad_get(mad, MRA_SUBJECT) == CM_ABOUT_REQ ? CM_REQ_SENT : CM_REP_SENT;
+	uint64_t subject = roce_mad_get(mad, MRA_SUBJECT);
 
-	if (id == NULL || id->state != waiting)
+	if (id == NULL || subject > CM_ABOUT_REP ||
+	    id->state != (subject == CM_ABOUT_REQ ? CM_REQ_SENT : CM_REP_SENT))
 		return false;
 	roce_cm_wait_longer(id, roce_mad_get(mad, MRA_TIMEOUT));
 	return true;
@@ -136,11 +136,13 @@ fail(struct roce_cm_id *id, enum roce_cm_reason reason, int error)
 static bool
 on_duplicate_rep(struct roce_cm_id *id)
 {
-	if (id->state == CM_ESTABLISHED && roce_mad_get(&id->sending.mad, MAD_ATTRIBUTE) == CM_RTU)
-		roce_cm_tell(id);
-	else if (id->state == CM_REP_RECEIVED)
-		roce_cm_answer_mra(id, CM_ABOUT_REP);
+	uint64_t said = roce_mad_get(&id->sending.mad, MAD_ATTRIBUTE);
+
 	id->cm->stats.duplicates++;
+	if (id->state == CM_REP_RECEIVED)
+		roce_cm_answer_mra(id, CM_ABOUT_REP);
+	else if (said == CM_REJ || (said == CM_RTU && id->state == CM_ESTABLISHED))
+		roce_cm_repeat(id);
 	return true;
 }
 
@@ -152,8 +154,11 @@ roce_cm_on_rep(struct roce_cm *cm)
 	uint64_t guid = roce_mad_get(mad, REP_GUID);
 	int error;
 
-	if (id == NULL)
+	/* Linux is silent here, which leaves the other end half-open for a minute. */
+	if (id == NULL) {
+		roce_cm_answer_rej(cm, CM_ABOUT_REP, ROCE_CM_REJ_UNKNOWN_ID);
 		return false;
+	}
 	if (id->state != CM_REQ_SENT)
 		return on_duplicate_rep(id);
 	roce_cm_stop_sending(id);

@@ -177,6 +177,7 @@ start_sending(struct roce_cm_id *id, bool expects_answer)
 	uint64_t timeout = roce_cm_timeout_ns(sending->timeout);
 
 	sending->expects_answer = expects_answer;
+	sending->extended = false;
 	sending->waits = 0;
 	sending->give_up = id->cm->now + timeout * (expects_answer ? sending->max_retries + 1 : 1);
 	/* Linux takes a lookup that it has answered for a new one. */
@@ -194,6 +195,13 @@ void
 roce_cm_tell(struct roce_cm_id *id)
 {
 	start_sending(id, false);
+}
+
+void
+roce_cm_repeat(struct roce_cm_id *id)
+{
+	roce_cm_tell(id);
+	roce_cm_reap(id);
 }
 
 void

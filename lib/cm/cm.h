@@ -12,6 +12,7 @@
 #include "wire/gid.h"
 
 #define CM_LISTENER_BUCKETS 256
+#define CM_MIN_TIMEOUT 8 /* the shortest, as in Linux: 1 ms */
 #define CM_MAX_TIMEOUT 24 /* the longest wait that a peer can ask for: 69 s */
 
 enum roce_cm_state {
@@ -212,6 +213,8 @@ int roce_cm_set_path(struct roce_cm_id *id);
 /* Sends `sending.mad`: until roce_cm_stop_sending(), or once. */
 void roce_cm_ask(struct roce_cm_id *id);
 void roce_cm_tell(struct roce_cm_id *id);
+/* Sends the last message again, for a peer that has missed it. This may free an orphan. */
+void roce_cm_repeat(struct roce_cm_id *id);
 void roce_cm_stop_sending(struct roce_cm_id *id);
 void roce_cm_wait_longer(struct roce_cm_id *id, unsigned int exponent);
 void roce_cm_sending_timer(struct roce_timer *timer);

@@ -73,6 +73,7 @@ roce_cm_status_text(const struct roce_cm_event *event)
 		[ROCE_CM_REJ_NO_RESOURCES] = "the peer's backlog or tables are full",
 		[ROCE_CM_REJ_TIMEOUT] = "the peer gave up",
 		[ROCE_CM_REJ_UNSUPPORTED] = "the peer cannot serve such a request",
+		[ROCE_CM_REJ_UNKNOWN_ID] = "the peer no longer knows the connection",
 		[ROCE_CM_REJ_NO_LISTENER] = "nothing listens on that port",
 		[ROCE_CM_REJ_TRANSPORT] = "the peer does not offer that QP type",
 		[ROCE_CM_REJ_STALE] = "it clashes with an earlier connection",

@@ -71,7 +71,7 @@ roce_cm_on_sidr_req(struct roce_cm *cm)
 	if (peer != NULL) {
 		cm->stats.duplicates++;
 		if (peer->id != NULL && peer->id->state == CM_LOOKUP_ANSWERED)
-			roce_cm_tell(peer->id);
+			roce_cm_repeat(peer->id);
 		return true;
 	}
 	id = roce_cm_admit(cm, true, &reason);
@@ -107,6 +107,8 @@ answer(struct roce_cm_id *id, const struct roce_cm_param *param, unsigned int st
 	roce_mad_set(mad, SIDR_REP_QKEY, qkey);
 	roce_cm_put_private(mad, SIDR_REP_PRIVATE_AT, param->private_data, param->private_len);
 	roce_cm_leave_backlog(id);
+	if (param->user != NULL)
+		id->user = param->user;
 	id->state = CM_LOOKUP_ANSWERED;
 	roce_cm_tell(id);
 	return 0;

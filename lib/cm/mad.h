@@ -26,6 +26,7 @@ enum {
 	MAD_METHOD_SEND = 3,
 	MAD_METHOD_GET_RESPONSE = 0x81,
 	MAD_STATUS_UNSUPPORTED = 0x000c,
+	MAD_CLASS_PORT_INFO = 1,
 };
 
 enum roce_cm_message {

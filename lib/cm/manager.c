@@ -97,6 +97,8 @@ dispatch(struct roce_cm *cm)
 	if (roce_mad_get(mad, MAD_BASE_VERSION) != MAD_BASE_VERSION_1 ||
 	    class == MAD_CLASS_SUBNET || class == MAD_CLASS_SUBNET_DIRECTED)
 		return false;
+	if (class == MAD_CLASS_CM && method != MAD_METHOD_SEND && message != MAD_CLASS_PORT_INFO)
+		return false;
 	if (method == MAD_METHOD_GET || method == MAD_METHOD_SET) {
 		roce_mad_set(mad, MAD_METHOD, MAD_METHOD_GET_RESPONSE);
 		roce_mad_set(mad, MAD_STATUS, MAD_STATUS_UNSUPPORTED);

@@ -19,12 +19,11 @@ read_req(struct roce_cm_id *id, const struct roce_mad *mad)
 {
 	struct roce_cm_info *info = &id->info;
 	struct roce_cm_terms *terms = &info->terms;
+	uint64_t timeout = RTE_MAX(roce_mad_get(mad, REQ_LOCAL_TIMEOUT), (uint64_t)CM_MIN_TIMEOUT);
 
 	id->sq_psn = roce_mad_get(mad, REQ_PSN);
-	/* The peer says how long to wait for it, but cannot hold a place for longer than we would.
-	 */
-	id->sending.timeout =
-		RTE_MIN(roce_mad_get(mad, REQ_LOCAL_TIMEOUT), (uint64_t)id->sending.timeout);
+	/* The peer says how long to wait for it, but cannot hold a place longer than we would. */
+	id->sending.timeout = RTE_MIN(timeout, (uint64_t)id->sending.timeout);
 	id->sending.max_retries = roce_mad_get(mad, REQ_MAX_RETRIES);
 	info->qp_type =
 		roce_mad_get(mad, REQ_TRANSPORT) == CM_TRANSPORT_UC ? ROCE_QPT_UC : ROCE_QPT_RC;

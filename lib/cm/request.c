@@ -30,8 +30,8 @@ choose_source(struct roce_dev *dev, const union ibv_gid *wanted, const union ibv
 	char text[ROCE_GID_TEXT_SIZE];
 	int index;
 
-	if (roce_gid_is_multicast(remote))
-		return ROCE_REFUSE(EINVAL, "cm: %s is a multicast address",
+	if (roce_gid_is_multicast(remote) || roce_cm_is_wildcard(remote))
+		return ROCE_REFUSE(EINVAL, "cm: %s is not the address of one host",
 				   roce_gid_format(remote, text));
 	if (roce_cm_is_wildcard(wanted))
 		return roce_route_lookup(dev, remote);

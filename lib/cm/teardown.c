@@ -9,7 +9,9 @@ end_connection(struct roce_cm_id *id)
 {
 	roce_cm_stop_sending(id);
 	roce_cm_leave_backlog(id);
-	roce_cm_stop_qp(id);
+	/* A lent QP that was stopped for the DREQ may serve another connection by now. */
+	if (id->state != CM_DREQ_SENT)
+		roce_cm_stop_qp(id);
 	roce_cm_peer_retire(id, id->state != CM_REQ_RECEIVED);
 }
 
@@ -19,7 +21,9 @@ roce_cm_answer_rej(struct roce_cm *cm, enum roce_cm_subject subject, enum roce_c
 	struct roce_mad mad;
 
 	roce_mad_start_answer(&mad, CM_REJ, &cm->arrival.mad);
-	roce_mad_set(&mad, CM_LOCAL_ID, 0);
+	/* In that place a REQ has a vendor ID. */
+	if (subject == CM_ABOUT_REQ)
+		roce_mad_set(&mad, CM_LOCAL_ID, 0);
 	roce_mad_set(&mad, REJ_SUBJECT, subject);
 	roce_mad_set(&mad, REJ_REASON, reason);
 	roce_cm_answer(cm, &mad);
@@ -142,18 +146,19 @@ roce_cm_on_dreq(struct roce_cm *cm)
 	struct roce_cm_id *id = roce_cm_id_addressed(cm);
 	struct roce_mad mad;
 
-	if (id != NULL && id->state != CM_REQ_SENT &&
-	    id->qp_num != roce_mad_get(&cm->arrival.mad, DREQ_QPN))
+	if (id == NULL || id->state > CM_DREQ_SENT) {
+		cm->stats.duplicates++;
+	} else if (id->qp_num == 0 || id->qp_num != roce_mad_get(&cm->arrival.mad, DREQ_QPN)) {
 		return false;
-	if (id != NULL && id->state == CM_REP_SENT)
-		roce_cm_confirmed(id);
-	if (id != NULL && id->state >= CM_REP_RECEIVED && id->state <= CM_DREQ_SENT) {
+	} else if (id->state == CM_REQ_SENT) {
+		/* It overtook the REP, which would connect us to a QP that has stopped. */
+		end_connection(id);
+		roce_cm_raise(id, ROCE_CM_REJECTED, ROCE_CM_REJ_APPLICATION, 0);
+	} else {
+		if (id->state == CM_REP_SENT)
+			roce_cm_confirmed(id);
 		disconnected(id, 0);
 		roce_cm_reap(id);
-	} else if (id != NULL && id->state < CM_REP_SENT) {
-		return false;
-	} else {
-		cm->stats.duplicates++;
 	}
 	roce_mad_start_answer(&mad, CM_DREP, &cm->arrival.mad);
 	roce_cm_answer(cm, &mad);

@@ -98,8 +98,7 @@ struct roce_cm_terms {
 
 /** One end of a connection. Give exactly one of `pd`, `qp` and `qp_num`. */
 struct roce_cm_param {
-	/** The manager creates a QP here, takes it through its states and destroys it with the ID.
-	 */
+	/** The manager creates a QP here, moves it through its states and frees it with the ID. */
 	struct roce_pd *pd;
 	const struct roce_qp_conf *qp_conf; /**< With `pd`: for a QP on worker 0. */
 	/** A QP on worker 0, in RESET or INIT, that the manager takes through its states. */
@@ -171,8 +170,7 @@ struct roce_cm_info {
 	struct roce_cm_addr local; /**< This end. */
 	struct roce_cm_addr remote; /**< The other end. */
 	struct ibv_ah_attr ah_attr; /**< The way there, also for UD sends after a lookup. */
-	struct roce_cm_terms
-		terms; /**< As agreed so far; `rnr_retry_count` is the peer's, for us. */
+	struct roce_cm_terms terms; /**< As agreed so far; `rnr_retry_count` is for our QP. */
 	enum roce_qp_type qp_type; /**< UD for a lookup. */
 	uint32_t remote_qp_num; /**< The peer's QP. */
 	uint32_t remote_qkey; /**< After RESOLVED: its Q_Key. */
@@ -190,7 +188,8 @@ enum roce_cm_event_type {
 	ROCE_CM_RESOLVED, /**< A lookup was answered: see roce_cm_query(). */
 	ROCE_CM_REJECTED, /**< `status` is the peer's enum roce_cm_reason, or its lookup status. */
 	ROCE_CM_UNREACHABLE, /**< `status` is ETIMEDOUT, EHOSTUNREACH, or why our QP failed. */
-	ROCE_CM_DISCONNECTED, /**< Over. `status` is ETIMEDOUT if the peer did not confirm. */
+	ROCE_CM_DISCONNECTED, /**< Over. `status` is 0, ETIMEDOUT (no DREP) or ECONNRESET (a REJ).
+			       */
 	ROCE_CM_TIMEWAIT_EXIT, /**< No frame of the old connection can be on its way. */
 };
 
@@ -201,6 +200,7 @@ enum roce_cm_reason {
 	ROCE_CM_REJ_NO_RESOURCES = 3, /**< A backlog or a table is full. */
 	ROCE_CM_REJ_TIMEOUT = 4, /**< The peer gave up. */
 	ROCE_CM_REJ_UNSUPPORTED = 5, /**< A request that cannot be served. */
+	ROCE_CM_REJ_UNKNOWN_ID = 6, /**< The peer has forgotten the request that was accepted. */
 	ROCE_CM_REJ_NO_LISTENER = 8, /**< Nothing listens there. */
 	ROCE_CM_REJ_TRANSPORT = 9, /**< A QP type that is not offered. */
 	ROCE_CM_REJ_STALE = 10, /**< It clashes with an earlier connection. */

@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+# NAME stands for test_NAME.c.
+cm_tests = [
+        'connect',
+        'datagrams',
+        'recovery',
+]
+
+cm_rig = static_library('cm_rig', 'rig.c', dependencies: test_dep)
+
+foreach name : cm_tests
+    test('cm_' + name, executable('test_' + name, 'test_' + name + '.c',
+                    link_with: cm_rig,
+                    dependencies: test_dep),
+            suite: 'cm',
+            timeout: 120)
+endforeach
