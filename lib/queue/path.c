@@ -4,7 +4,6 @@
 #include "wire/gid.h"
 
 #define MAX_SERVICE_LEVEL 15
-#define MAX_FLOW_LABEL 0xfffff
 
 static int
 check_attr(const struct ibv_ah_attr *attr)
@@ -16,9 +15,6 @@ check_attr(const struct ibv_ah_attr *attr)
 				   ROCE_PORT_NUM);
 	if (attr->sl > MAX_SERVICE_LEVEL)
 		return ROCE_REFUSE(EINVAL, "sl is %u, above %u", attr->sl, MAX_SERVICE_LEVEL);
-	if (attr->grh.flow_label > MAX_FLOW_LABEL)
-		return ROCE_REFUSE(EINVAL, "flow_label %#x has more than 20 bits",
-				   attr->grh.flow_label);
 	return 0;
 }
 

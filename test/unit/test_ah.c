@@ -5,16 +5,15 @@
 TEST(bad_addresses_are_refused_and_leave_a_handle_as_it_was)
 {
 	struct pair *p = pair_open(&(struct pair_conf){ .type = ROCE_QPT_UD });
-	struct ibv_ah_attr bad[6], kept;
+	struct ibv_ah_attr bad[5], kept;
 
 	for (size_t i = 0; i < RTE_DIM(bad); i++)
 		bad[i] = p->a.attr.ah_attr;
 	bad[0].is_global = 0;
 	bad[1].port_num = 2;
 	bad[2].sl = 16;
-	bad[3].grh.flow_label = 1 << 20;
-	bad[4].grh.sgid_index = 9;
-	bad[5].grh.dgid = vnet_gid(1, ROCE_NET_IPV6, 0).gid;
+	bad[3].grh.sgid_index = 9;
+	bad[4].grh.dgid = vnet_gid(1, ROCE_NET_IPV6, 0).gid;
 	for (size_t i = 0; i < RTE_DIM(bad); i++) {
 		assert_refused(roce_ah_create(p->a.pd, &bad[i]), EINVAL);
 		assert_int_equal(roce_ah_modify(p->a.ah, &bad[i]), -EINVAL);
@@ -82,7 +81,7 @@ TEST(a_completion_gives_the_way_back_over_the_same_gid)
 		attr.grh.sgid_index = index;
 		attr.grh.dgid = vnet_gid(1, index % 3, 0).gid;
 		attr.grh.traffic_class = 0x68;
-		attr.grh.flow_label = 0x12345;
+		attr.grh.flow_label = 0xfff12345; /* only 20 bits count */
 		attr.sl = 5;
 		assert_int_equal(roce_ah_modify(p->a.ah, &attr), 0);
 		wc = side_deliver(&p->a, 50).wc;
