@@ -21,15 +21,17 @@ ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 	if (ah == NULL)
 		return NULL;
 	ah->ibv = (struct ibv_ah){ .context = pd->context, .pd = pd };
-	return verbs_created(ah, VERBS_LOCKED(VERBS_MAKE(
-					 ah->native, roce_ah_create(verbs_pd(pd)->native, &path))));
+	VERBS_STAMP(&ah->ibv);
+	return verbs_created(
+		ah, VERBS_LOCKED_ON(pd, VERBS_MAKE(ah->native,
+						   roce_ah_create(verbs_pd(pd)->native, &path))));
 }
 
 VERBS_EXPORT int
 ibv_destroy_ah(struct ibv_ah *ah)
 {
 	VERBS_PASS_FOREIGN(ah->context, ibv_destroy_ah, ah);
-	return verbs_destroyed(ah, VERBS_LOCKED((roce_ah_destroy(verbs_ah(ah)->native), 0)));
+	return verbs_destroyed(ah, VERBS_LOCKED_ON(ah, (roce_ah_destroy(verbs_ah(ah)->native), 0)));
 }
 
 VERBS_EXPORT int

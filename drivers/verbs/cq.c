@@ -59,6 +59,7 @@ create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
 	};
 	pthread_mutex_init(&cq->poll_lock, NULL);
 	verbs_cq_poll_ops(&cq->ex);
+	VERBS_STAMP(&cq->ibv);
 	return verbs_created(cq, VERBS_LOCKED(make_cq(cq, attr)));
 }
 
@@ -90,7 +91,7 @@ VERBS_EXPORT int
 ibv_resize_cq(struct ibv_cq *cq, int cqe)
 {
 	VERBS_PASS_FOREIGN(cq->context, ibv_resize_cq, cq, cqe);
-	return verbs_status(VERBS_LOCKED(resize(verbs_cq(cq), cqe)));
+	return verbs_status(VERBS_LOCKED_ON(cq, resize(verbs_cq(cq), cqe)));
 }
 
 static int
@@ -112,7 +113,7 @@ ibv_destroy_cq(struct ibv_cq *cq)
 	int ret;
 
 	VERBS_PASS_FOREIGN(cq->context, ibv_destroy_cq, cq);
-	ret = VERBS_LOCKED(destroy(verbs_cq(cq)));
+	ret = VERBS_LOCKED_ON(cq, destroy(verbs_cq(cq)));
 	if (ret == 0) {
 		verbs_events_await_acks(&cq->mutex, &cq->cond, &cq->comp_events_completed,
 					verbs_cq(cq)->notifications_taken);
@@ -125,7 +126,7 @@ ibv_destroy_cq(struct ibv_cq *cq)
 static int
 req_notify_cq(struct ibv_cq *cq, int solicited_only)
 {
-	int ret = verbs_enter();
+	int ret = VERBS_CHECK(cq) != 0 ? -ENOENT : verbs_enter();
 
 	if (ret < 0)
 		return verbs_status(ret);

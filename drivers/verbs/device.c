@@ -114,6 +114,8 @@ open_context(struct verbs_ctx *ctx)
 		return ret;
 	}
 	ctx->ibv.context.async_fd = ctx->bell.fd;
+	/* It takes no commands, but programs expect a descriptor that is open. */
+	ctx->ibv.context.cmd_fd = ctx->bell.fd;
 	LIST_INSERT_HEAD(&verbs_contexts, ctx, link);
 	return 0;
 }
@@ -131,7 +133,6 @@ ibv_open_device(struct ibv_device *device)
 	ctx->ibv.sz = sizeof(ctx->ibv);
 	ctx->ibv.context = (struct ibv_context){
 		.device = device,
-		.cmd_fd = -1,
 		.num_comp_vectors = 1,
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.abi_compat = __VERBS_ABI_IS_EXTENDED,

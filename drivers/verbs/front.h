@@ -26,6 +26,19 @@ void *verbs_real(const char *name);
 			return VERBS_REAL(function)(__VA_ARGS__); \
 	} while (0)
 
+/* A handle ties an object to its address and its context, as the kernel's tie it to a file. */
+#define VERBS_HANDLE(object) ((uint32_t)(((uintptr_t)(object) ^ (uintptr_t)(object)->context) >> 4))
+#define VERBS_STAMP(object) ((object)->handle = VERBS_HANDLE(object))
+
+/* 0, or -ENOENT for an object that was copied, overwritten or given another context. */
+#define VERBS_CHECK(object)                       \
+	((object)->handle == VERBS_HANDLE(object) \
+		 ? 0                              \
+		 : ROCE_REFUSE(ENOENT, "%s is not a live object of its context", #object))
+
+/* VERBS_LOCKED(), for a call on an object that must pass that check. */
+#define VERBS_LOCKED_ON(object, call) (VERBS_CHECK(object) != 0 ? -ENOENT : VERBS_LOCKED(call))
+
 /* Turns 0 or a negative errno into what most calls return, and sets errno. */
 static inline int
 verbs_status(int result)

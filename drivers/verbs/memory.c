@@ -13,6 +13,7 @@ ibv_alloc_pd(struct ibv_context *context)
 	if (pd == NULL)
 		return NULL;
 	pd->ibv.context = context;
+	VERBS_STAMP(&pd->ibv);
 	return verbs_created(pd, VERBS_LOCKED(VERBS_MAKE(
 					 pd->native, roce_pd_alloc(verbs_ctx(context)->native))));
 }
@@ -21,7 +22,7 @@ VERBS_EXPORT int
 ibv_dealloc_pd(struct ibv_pd *pd)
 {
 	VERBS_PASS_FOREIGN(pd->context, ibv_dealloc_pd, pd);
-	return verbs_destroyed(pd, VERBS_LOCKED(roce_pd_free(verbs_pd(pd)->native)));
+	return verbs_destroyed(pd, VERBS_LOCKED_ON(pd, roce_pd_free(verbs_pd(pd)->native)));
 }
 
 /* With no `conf`, the region is a null one. */
@@ -51,7 +52,8 @@ create_region(struct ibv_pd *pd, const struct roce_mr_conf *conf)
 		.addr = conf != NULL ? conf->addr : NULL,
 		.length = conf != NULL ? conf->length : SIZE_MAX,
 	};
-	return verbs_created(mr, VERBS_LOCKED(make_region(mr, conf)));
+	VERBS_STAMP(&mr->ibv);
+	return verbs_created(mr, VERBS_LOCKED_ON(pd, make_region(mr, conf)));
 }
 
 static struct roce_mr_conf
@@ -108,8 +110,8 @@ ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t
 			EINVAL, "ibv_rereg_mr: flags 0x%x do not fit the arguments", flags));
 		return IBV_REREG_MR_ERR_INPUT;
 	}
-	ret = VERBS_LOCKED(roce_mr_rereg(verbs_mr(mr)->native, flags,
-					 new_pd ? verbs_pd(pd)->native : NULL, &conf));
+	ret = VERBS_LOCKED_ON(mr, roce_mr_rereg(verbs_mr(mr)->native, flags,
+						new_pd ? verbs_pd(pd)->native : NULL, &conf));
 	if (verbs_status(ret) != 0)
 		return IBV_REREG_MR_ERR_CMD;
 	if (new_pd)
@@ -125,7 +127,7 @@ VERBS_EXPORT int
 ibv_dereg_mr(struct ibv_mr *mr)
 {
 	VERBS_PASS_FOREIGN(mr->context, ibv_dereg_mr, mr);
-	return verbs_destroyed(mr, VERBS_LOCKED(roce_mr_dereg(verbs_mr(mr)->native)));
+	return verbs_destroyed(mr, VERBS_LOCKED_ON(mr, roce_mr_dereg(verbs_mr(mr)->native)));
 }
 
 static int
@@ -146,13 +148,14 @@ alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 	if (mw == NULL)
 		return NULL;
 	mw->ibv = (struct ibv_mw){ .context = pd->context, .pd = pd, .type = type };
-	return verbs_created(mw, VERBS_LOCKED(make_window(mw)));
+	VERBS_STAMP(&mw->ibv);
+	return verbs_created(mw, VERBS_LOCKED_ON(pd, make_window(mw)));
 }
 
 static int
 dealloc_mw(struct ibv_mw *mw)
 {
-	return verbs_destroyed(mw, VERBS_LOCKED((roce_mw_free(verbs_mw(mw)->native), 0)));
+	return verbs_destroyed(mw, VERBS_LOCKED_ON(mw, (roce_mw_free(verbs_mw(mw)->native), 0)));
 }
 
 void

@@ -45,6 +45,9 @@ check_attr(const struct ibv_qp_init_attr_ex *attr)
 	    attr->recv_cq->context->device != verbs_device ||
 	    (attr->srq != NULL && attr->srq->context->device != verbs_device))
 		return ROCE_REFUSE(EINVAL, "the QP's PD, a CQ or its SRQ is another device's");
+	if (VERBS_CHECK(attr->pd) != 0 || VERBS_CHECK(attr->send_cq) != 0 ||
+	    VERBS_CHECK(attr->recv_cq) != 0 || (attr->srq != NULL && VERBS_CHECK(attr->srq) != 0))
+		return -ENOENT;
 	return 0;
 }
 
@@ -104,6 +107,7 @@ create_qp_ex(struct ibv_context *context __rte_unused, struct ibv_qp_init_attr_e
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.cond = PTHREAD_COND_INITIALIZER,
 	};
+	VERBS_STAMP(&qp->ibv);
 	return verbs_created(qp, VERBS_LOCKED(make_qp(qp, attr)));
 }
 
@@ -138,7 +142,7 @@ ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 
 	VERBS_PASS_FOREIGN(qp->context, ibv_modify_qp, qp, attr, attr_mask);
 	verbs_trim_flow_label(&trimmed.ah_attr);
-	ret = VERBS_LOCKED(roce_qp_modify(verbs_qp(qp)->native, &trimmed, attr_mask));
+	ret = VERBS_LOCKED_ON(qp, roce_qp_modify(verbs_qp(qp)->native, &trimmed, attr_mask));
 	if (ret == 0 && (attr_mask & IBV_QP_STATE))
 		qp->state = attr->qp_state;
 	return verbs_status(ret);
@@ -177,7 +181,7 @@ ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask,
 	     struct ibv_qp_init_attr *init_attr)
 {
 	VERBS_PASS_FOREIGN(qp->context, ibv_query_qp, qp, attr, attr_mask, init_attr);
-	return verbs_status(VERBS_LOCKED(query(qp, attr, init_attr)));
+	return verbs_status(VERBS_LOCKED_ON(qp, query(qp, attr, init_attr)));
 }
 
 static int
@@ -199,7 +203,7 @@ ibv_destroy_qp(struct ibv_qp *qp)
 	int ret;
 
 	VERBS_PASS_FOREIGN(qp->context, ibv_destroy_qp, qp);
-	ret = VERBS_LOCKED(destroy(verbs_qp(qp)));
+	ret = VERBS_LOCKED_ON(qp, destroy(verbs_qp(qp)));
 	if (ret == 0)
 		verbs_events_await_acks(&qp->mutex, &qp->cond, &qp->events_completed,
 					verbs_qp(qp)->events_taken);
@@ -210,14 +214,14 @@ VERBS_EXPORT int
 ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
 {
 	VERBS_PASS_FOREIGN(qp->context, ibv_attach_mcast, qp, gid, lid);
-	return verbs_status(VERBS_LOCKED(roce_mcast_attach(verbs_qp(qp)->native, gid)));
+	return verbs_status(VERBS_LOCKED_ON(qp, roce_mcast_attach(verbs_qp(qp)->native, gid)));
 }
 
 VERBS_EXPORT int
 ibv_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
 {
 	VERBS_PASS_FOREIGN(qp->context, ibv_detach_mcast, qp, gid, lid);
-	return verbs_status(VERBS_LOCKED(roce_mcast_detach(verbs_qp(qp)->native, gid)));
+	return verbs_status(VERBS_LOCKED_ON(qp, roce_mcast_detach(verbs_qp(qp)->native, gid)));
 }
 
 void

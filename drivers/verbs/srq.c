@@ -36,22 +36,24 @@ ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *srq_init_attr)
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.cond = PTHREAD_COND_INITIALIZER,
 	};
-	return verbs_created(srq, VERBS_LOCKED(make_srq(srq, &srq_init_attr->attr)));
+	VERBS_STAMP(&srq->ibv);
+	return verbs_created(srq, VERBS_LOCKED_ON(pd, make_srq(srq, &srq_init_attr->attr)));
 }
 
 VERBS_EXPORT int
 ibv_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *srq_attr, int srq_attr_mask)
 {
 	VERBS_PASS_FOREIGN(srq->context, ibv_modify_srq, srq, srq_attr, srq_attr_mask);
-	return verbs_status(
-		VERBS_LOCKED(roce_srq_modify(verbs_srq(srq)->native, srq_attr, srq_attr_mask)));
+	return verbs_status(VERBS_LOCKED_ON(
+		srq, roce_srq_modify(verbs_srq(srq)->native, srq_attr, srq_attr_mask)));
 }
 
 VERBS_EXPORT int
 ibv_query_srq(struct ibv_srq *srq, struct ibv_srq_attr *srq_attr)
 {
 	VERBS_PASS_FOREIGN(srq->context, ibv_query_srq, srq, srq_attr);
-	return verbs_status(VERBS_LOCKED((roce_srq_query(verbs_srq(srq)->native, srq_attr), 0)));
+	return verbs_status(
+		VERBS_LOCKED_ON(srq, (roce_srq_query(verbs_srq(srq)->native, srq_attr), 0)));
 }
 
 static int
@@ -70,7 +72,7 @@ ibv_destroy_srq(struct ibv_srq *srq)
 	int ret;
 
 	VERBS_PASS_FOREIGN(srq->context, ibv_destroy_srq, srq);
-	ret = VERBS_LOCKED(destroy(verbs_srq(srq)));
+	ret = VERBS_LOCKED_ON(srq, destroy(verbs_srq(srq)));
 	if (ret == 0)
 		verbs_events_await_acks(&srq->mutex, &srq->cond, &srq->events_completed,
 					verbs_srq(srq)->events_taken);

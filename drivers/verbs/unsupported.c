@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Calls for what this device lacks. The real library would take its objects for a provider's. */
 
+#include <sys/stat.h>
+
 #include "front.h"
 
 VERBS_EXPORT struct ibv_mr *
@@ -9,6 +11,17 @@ ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t io
 {
 	VERBS_PASS_FOREIGN(pd->context, ibv_reg_dmabuf_mr, pd, offset, length, iova, fd, access);
 	return verbs_fail(-EOPNOTSUPP);
+}
+
+/* A kernel device's descriptor is a character device's, and ours is not. */
+VERBS_EXPORT struct ibv_context *
+ibv_import_device(int cmd_fd)
+{
+	struct stat status;
+
+	if (fstat(cmd_fd, &status) == 0 && !S_ISCHR(status.st_mode))
+		return verbs_fail(-EOPNOTSUPP);
+	return VERBS_REAL(ibv_import_device)(cmd_fd);
 }
 
 VERBS_EXPORT struct ibv_pd *

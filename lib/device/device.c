@@ -219,6 +219,7 @@ verbs_attr(const struct roce_dev *dev)
 
 	return (struct ibv_device_attr){
 		.fw_ver = ROCE_VERSION,
+		.vendor_id = ROCE_24_BITS, /* no OUI, which is also how Soft-RoCE says so */
 		.node_guid = node_guid(dev),
 		.sys_image_guid = dev->sys_image_guid,
 		.max_mr_size = SIZE_MAX,
