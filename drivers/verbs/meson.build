@@ -33,6 +33,5 @@ verbs_front = shared_library('roce-verbs', verbs_front_sources,
         dependencies: [roce_internal_dep, dependency('dl')],
         link_args: '-Wl,--exclude-libs,ALL',
         gnu_symbol_visibility: 'hidden',
-        override_options: 'b_lundef=false',
         install: true,
         install_dir: verbs_front_install_dir)

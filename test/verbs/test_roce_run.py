@@ -1,0 +1,151 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""roce-run's options."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from runner import await_listener, finish, free_port
+from scapy.contrib.roce import BTH
+from scapy.layers.l2 import ARP, Dot1Q
+from scapy.utils import rdpcap
+
+sys.path.append(str(Path(__file__).parent.parent / "net"))
+from netns import Namespace  # noqa: E402
+
+PINGPONG = ["ibv_rc_pingpong", "-g0", "-c", "-n10", "-s64"]
+EAL = "--no-pci --no-huge -m 256 --no-shconf --no-telemetry"
+OWN_FAILURE = 125
+
+
+def gids(roce_run, *options):
+    report = roce_run.run("ibv_devinfo", "-v", options=options)
+    return re.findall(r"GID\[ *\d+\]:\s+(\S+),", report)
+
+
+def test_help_lists_the_options_of_the_manual(roce_run):
+    manual = (Path(__file__).parents[2] / "doc/roce-run.md").read_text()
+    listed = re.findall(r"^  (--[a-z-]+) ", roce_run.run("--help"), re.MULTILINE)
+    assert listed == re.findall(r"^\| `(--[a-z-]+)", manual, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    "options, cause",
+    [
+        ("--ip 192.0.2.300", "--ip is '192.0.2.300'"),
+        ("--gateway router", "--gateway is 'router'"),
+        ("--ip 192.0.2.1 --vlan 4095", "--vlan is '4095'"),
+        ("--vlan 7", "--vlan needs --ip"),
+        ("--eal x", "--eal needs --ip"),
+        ("--link a --iface b", "only one of"),
+        ("--name a/b", "--name is 'a/b'"),
+        ("--name a --name b", "given twice"),
+        ("--poll-core -1", "--poll-core is '-1'"),
+        ("--fast", "unrecognized option"),
+    ],
+)
+def test_a_bad_option_is_named(roce_run, options, cause):
+    assert cause in roce_run.run("true", options=options.split(), status=OWN_FAILURE)
+
+
+@pytest.mark.parametrize(
+    "options, cause",
+    [
+        (["--eal", EAL, "--ip", "192.0.2.1"], "gives no port"),
+        (["--capture", "/dev/null/frames"], "/dev/null/frames"),
+        (["--poll-core", "1023"], "--poll-core"),
+    ],
+)
+def test_a_device_that_cannot_open_says_why(roce_run, options, cause):
+    assert cause in roce_run.run(*PINGPONG, options=options, status=1)
+
+
+def test_no_program(roce_run):
+    assert "usage:" in roce_run.run(status=OWN_FAILURE)
+    assert "No such file" in roce_run.run("/no/such/program", status=127)
+
+
+def test_name(roce_run):
+    assert re.search(r"soft_7\s+[0-9a-f]{16}", roce_run.run("--name", "soft_7", "ibv_devices"))
+
+
+def test_addresses_keep_their_order(roce_run):
+    options = ["--ip", "2001:db8::5/64", "--ip", "198.51.100.5/24"]
+    assert gids(roce_run, *options) == ["2001:db8::5", "::ffff:198.51.100.5"]
+
+
+def test_each_link_hands_out_its_own_addresses(roce_run):
+    port = free_port()
+    server = roce_run.start(*PINGPONG, "-p", port)
+    await_listener(server, port)
+    assert gids(roce_run) == ["::ffff:192.0.2.2"]
+    assert gids(roce_run, "--link", roce_run.link + "-apart") == ["::ffff:192.0.2.1"]
+    roce_run.run(*PINGPONG, "-p", port, "127.0.0.1")
+    finish(server)
+
+
+def test_capture_stats_vlan_and_gateway(roce_run, tmp_path):
+    """The ends are in different subnets, and each is the other's router."""
+
+    def options(own, other):
+        addresses = f"--ip 10.0.{own}.1/24 --ip 10.0.{other}.254/24 --gateway 10.0.{own}.254"
+        return [*addresses.split(), "--vlan", "7"]
+
+    capture = tmp_path / "frames.pcap"
+    report = roce_run.pair(
+        *PINGPONG,
+        server_options=options(1, 2),
+        client_options=[*options(2, 1), "--stats", "--capture", capture],
+    )[1]
+    frames = rdpcap(str(capture))
+    counters = dict(re.findall(r"^roce0: (\w+) +(\d+)$", report, re.MULTILINE))
+    assert len(frames) == int(counters["rx_frames"]) + int(counters["tx_frames"])
+    assert {frame[Dot1Q].vlan for frame in frames} == {7}
+    assert "10.0.2.254" in {frame[ARP].pdst for frame in frames if ARP in frame}
+    assert sum(BTH in frame and frame[BTH].opcode == 4 for frame in frames) >= 20
+
+
+def test_poll_core(roce_run):
+    core, port = max(os.sched_getaffinity(0)), free_port()
+    server = roce_run.start(*PINGPONG, "-e", "-p", port, options=["--poll-core", str(core)])
+    await_listener(server, port)
+    roce_run.run("ibv_devinfo")
+    tasks = Path(f"/proc/{server.pid}/task").iterdir()
+    (thread,) = [task for task in tasks if (task / "comm").read_text() == "roce-progress\n"]
+    assert os.sched_getaffinity(int(thread.name)) == {core}
+    roce_run.run(*PINGPONG, "-e", "-p", port, "127.0.0.1")
+    finish(server)
+
+
+def test_eal(roce_run, build):
+    options = ["--eal", f"{EAL} --vdev net_null0,no-rx=1", "--ip", "192.0.2.9/24"]
+    assert roce_run.run(build / "test/verbs/lifecycle", "undisturbed", options=options) == ""
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="a network namespace needs root")
+def test_iface_with_a_shared_address_and_its_own(roce_run):
+    try:
+        namespace = Namespace()
+    except PermissionError:
+        pytest.skip("this root may not make a network namespace")
+    with namespace.entered():
+        script = "link add near type veth peer name far\naddress add 10.9.0.1/24 dev near\n"
+        script += "".join(f"link set {name} up\n" for name in ("lo", "near", "far"))
+        subprocess.run(["ip", "-batch", "-"], input=script, text=True, check=True)
+        report = roce_run.pair(
+            *PINGPONG,
+            server_options=["--iface", "near"],
+            client_options=["--iface", "far", "--ip", "10.9.0.2/24"],
+        )[1]
+    namespace.close()
+    assert re.search(r"remote address: .* GID ::ffff:10.9.0.1", report)
+
+
+def test_an_installation_works_wherever_it_is_put(roce_run, build, tmp_path):
+    install = ["meson", "install", "-C", build, "--no-rebuild", "--quiet", "--destdir", tmp_path]
+    subprocess.run(install, check=True)
+    (roce_run.program,) = tmp_path.rglob("roce-run")
+    assert gids(roce_run) == ["::ffff:192.0.2.1"]
