@@ -9,6 +9,7 @@ foreach app : ['perf', 'run', 'testpmd']
     deps = [app_common_dep]
     subdir(app)
     if sources.length() > 0
-        executable('roce-' + app, sources, dependencies: deps, install: true)
+        executable('roce-' + app, sources, dependencies: deps, install: true,
+                install_tag: 'roce-' + app)
     endif
 endforeach

@@ -34,4 +34,5 @@ verbs_front = shared_library('roce-verbs', verbs_front_sources,
         link_args: '-Wl,--exclude-libs,ALL',
         gnu_symbol_visibility: 'hidden',
         install: true,
+        install_tag: 'roce-run',
         install_dir: verbs_front_install_dir)

@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "common/log.h"
+#include "net/address.h"
 #include "settings.h"
 
 #define DEFAULT_NAME "roce0"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-#define MAX_VLAN_ID 4094
 
 const struct verbs_option_info verbs_options[VERBS_NB_OPTIONS] = {
 	[VERBS_OPT_LINK] = { "link", "ROCE_RUN_LINK", "NAME", "join this local link" },
@@ -86,7 +86,7 @@ read_network(struct verbs_settings *settings)
 	int vlan = 0;
 
 	if (nb_addresses < 0 || nb_gateways < 0 ||
-	    read_number(VERBS_OPT_VLAN, 1, MAX_VLAN_ID, &vlan) < 0)
+	    read_number(VERBS_OPT_VLAN, 1, ROCE_MAX_VLAN_ID, &vlan) < 0)
 		return -EINVAL;
 	if (nb_addresses == 0 && (settings->eal != NULL || vlan != 0))
 		return ROCE_REFUSE(EINVAL, "--%s needs --ip", vlan != 0 ? "vlan" : "eal");

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <argz.h>
 #include <inttypes.h>
-#include <netinet/in.h>
 #include <stdio.h>
 
 #include <rte_eal.h>
@@ -13,6 +12,7 @@
 #include <roce_local.h>
 
 #include "common/log.h"
+#include "net/address.h"
 #include "setup.h"
 
 #define QUIET_EAL "roce-run --log-level=warning "
@@ -69,50 +69,72 @@ open_medium(const struct verbs_settings *settings)
 	return roce_ethdev_open(port, NULL);
 }
 
-static bool
-is_ipv4(const union ibv_gid *gid)
+/* Gives a gateway to each address that has it for a neighbour. Returns how many, or an error. */
+static int
+spread_gateway(struct roce_dev *dev, const union ibv_gid *gateway)
 {
-	return IN6_IS_ADDR_V4MAPPED((const struct in6_addr *)gid);
+	struct roce_gid_attr local;
+	int users = 0;
+
+	for (unsigned int i = 0; i < ROCE_MAX_GIDS && roce_gid_query(dev, i, &local) == 0; i++) {
+		if (!roce_gid_same_family(&local.gid, gateway) || local.prefix_len == 0 ||
+		    !roce_gid_on_link(&local, gateway))
+			continue;
+		if (roce_gateway_set(dev, i, gateway) < 0)
+			return -rte_errno;
+		users++;
+	}
+	return users;
 }
 
-static bool
-find_gateway(const struct verbs_settings *settings, const union ibv_gid *address,
-	     union ibv_gid *gateway)
+static int
+add_gateways(struct roce_dev *dev, const struct verbs_settings *settings)
 {
 	for (unsigned int i = 0; i < settings->nb_gateways; i++) {
-		*gateway = settings->gateways[i];
-		if (is_ipv4(gateway) == is_ipv4(address))
-			return true;
+		const union ibv_gid *gateway = &settings->gateways[i];
+		int users = spread_gateway(dev, gateway);
+		char text[ROCE_GID_TEXT_SIZE];
+
+		if (users < 0)
+			return users;
+		if (users == 0)
+			return ROCE_REFUSE(ENETUNREACH, "--gateway %s is in no address's subnet",
+					   roce_gid_format(gateway, text));
 	}
-	return settings->iface != NULL && settings->nb_addresses == 0 &&
-	       roce_iface_gateway(settings->iface, address, gateway) == 0;
+	return 0;
+}
+
+static int
+share_addresses(struct roce_dev *dev, const char *iface)
+{
+	struct roce_gid_attr list[ROCE_MAX_GIDS];
+	int count = roce_iface_addresses(iface, list, RTE_DIM(list));
+
+	for (int i = 0; i < count; i++) {
+		union ibv_gid gateway;
+
+		if (roce_gid_add(dev, &list[i]) < 0)
+			return -rte_errno;
+		if (roce_iface_gateway(iface, &list[i].gid, &gateway) == 0 &&
+		    spread_gateway(dev, &gateway) < 0)
+			return -rte_errno;
+	}
+	return RTE_MIN(count, 0);
 }
 
 static int
 add_addresses(const struct verbs_setup *setup)
 {
 	const struct verbs_settings *settings = setup->settings;
-	const struct roce_gid_attr *list = settings->addresses;
-	struct roce_gid_attr shared[ROCE_MAX_GIDS];
-	int count = (int)settings->nb_addresses;
+	int ret = 0;
 
-	if (count == 0 && settings->iface != NULL) {
-		count = roce_iface_addresses(settings->iface, shared, RTE_DIM(shared));
-		list = shared;
-	} else if (count == 0) {
-		count = 1;
-		list = roce_local_gid(setup->medium);
-	}
-	for (int i = 0; i < count; i++) {
-		int ret = roce_gid_add(setup->dev, &list[i]);
-		union ibv_gid gateway;
-
-		if (ret >= 0 && find_gateway(settings, &list[i].gid, &gateway))
-			ret = roce_gateway_set(setup->dev, ret, &gateway);
-		if (ret < 0)
-			return ret;
-	}
-	return RTE_MIN(count, 0);
+	if (settings->nb_addresses == 0 && settings->iface != NULL)
+		ret = share_addresses(setup->dev, settings->iface);
+	else if (settings->nb_addresses == 0)
+		ret = roce_gid_add(setup->dev, roce_local_gid(setup->medium));
+	for (unsigned int i = 0; i < settings->nb_addresses && ret >= 0; i++)
+		ret = roce_gid_add(setup->dev, &settings->addresses[i]);
+	return ret < 0 ? ret : add_gateways(setup->dev, settings);
 }
 
 int

@@ -4,7 +4,10 @@
 
 /* Kinds of address, and the MAC addresses that follow from them. */
 
+#include <limits.h>
 #include <netinet/in.h>
+
+#include <roce_addr.h>
 
 #include "wire/gid.h"
 
@@ -120,5 +123,24 @@ roce_gid_is_eui64(const union ibv_gid *gid)
 
 /* For a log line: the text lives until the end of the enclosing block. */
 #define ROCE_GID_TEXT(gid) roce_gid_format(gid, (char[ROCE_GID_TEXT_SIZE]){ 0 })
+
+static inline bool
+roce_gid_in_prefix(const struct roce_gid_attr *local, const union ibv_gid *address)
+{
+	unsigned int bits =
+		sizeof(*address) * CHAR_BIT - roce_gid_bits(&local->gid) + local->prefix_len;
+	unsigned int whole = bits / CHAR_BIT, rest = bits % CHAR_BIT;
+
+	if (memcmp(local->gid.raw, address->raw, whole) != 0)
+		return false;
+	return rest == 0 || (local->gid.raw[whole] ^ address->raw[whole]) >> (CHAR_BIT - rest) == 0;
+}
+
+static inline bool
+roce_gid_on_link(const struct roce_gid_attr *local, const union ibv_gid *address)
+{
+	return roce_gid_in_prefix(local, address) || roce_gid_is_link_local(address) ||
+	       roce_gid_is_multicast(address);
+}
 
 #endif

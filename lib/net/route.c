@@ -15,25 +15,6 @@ enum route_merit {
 	MERIT_SELF = 4096,
 };
 
-static bool
-in_prefix(const struct roce_gid_attr *local, const union ibv_gid *address)
-{
-	unsigned int bits =
-		sizeof(*address) * CHAR_BIT - roce_gid_bits(&local->gid) + local->prefix_len;
-	unsigned int whole = bits / CHAR_BIT, rest = bits % CHAR_BIT;
-
-	if (memcmp(local->gid.raw, address->raw, whole) != 0)
-		return false;
-	return rest == 0 || (local->gid.raw[whole] ^ address->raw[whole]) >> (CHAR_BIT - rest) == 0;
-}
-
-static bool
-is_on_link(const struct roce_gid_attr *local, const union ibv_gid *address)
-{
-	return in_prefix(local, address) || roce_gid_is_link_local(address) ||
-	       roce_gid_is_multicast(address);
-}
-
 /* 0 if the destination cannot be reached. */
 static unsigned int
 route_merit(const struct roce_local_address *local, const union ibv_gid *destination)
@@ -43,9 +24,9 @@ route_merit(const struct roce_local_address *local, const union ibv_gid *destina
 
 	if (!roce_gid_same_family(&attr->gid, destination))
 		return 0;
-	if (in_prefix(attr, destination))
+	if (roce_gid_in_prefix(attr, destination))
 		merit = MERIT_ON_LINK + attr->prefix_len * MERIT_PREFIX_BIT;
-	else if (is_on_link(attr, destination))
+	else if (roce_gid_on_link(attr, destination))
 		merit = MERIT_ON_LINK;
 	else if (local->has_gateway)
 		merit = MERIT_GATEWAY;
@@ -125,7 +106,7 @@ check_gateway(const struct roce_net *net, const struct roce_gid_attr *local,
 	if (roce_local_find(net, gateway, local->vlan_id) != NULL)
 		return ROCE_REFUSE(EINVAL, "gateway %s is an address of this device",
 				   ROCE_GID_TEXT(gateway));
-	if (!is_on_link(local, gateway))
+	if (!roce_gid_on_link(local, gateway))
 		return ROCE_REFUSE(ENETUNREACH, "gateway %s is outside %s/%u",
 				   ROCE_GID_TEXT(gateway), ROCE_GID_TEXT(&local->gid),
 				   local->prefix_len);
@@ -161,7 +142,7 @@ get_neighbour(struct roce_net *net, const struct roce_local_address *local,
 		return roce_neighbour_get(net, destination, attr->vlan_id, true);
 	if (check_family(attr, destination, "destination GID") != 0)
 		return NULL;
-	if (is_on_link(attr, destination))
+	if (roce_gid_on_link(attr, destination))
 		return roce_neighbour_get(net, destination, attr->vlan_id, multicast);
 	if (local->has_gateway)
 		return roce_neighbour_get(net, &local->gateway, attr->vlan_id, false);

@@ -12,6 +12,7 @@ LEFT_TO_LIBIBVERBS = re.compile(
     | ibv_copy_\w+_kern | ibv_rate_to_(mbps|mult) | (mbps|mult)_to_ibv_rate
     | ibv_fork_init | ibv_is_fork_initialized | ibv_do(nt)?fork_range
     | ibv_get_sysfs_path | ibv_read_sysfs_file | ibv_register_driver
+    | ibv_import_device  # takes a kernel device's descriptor
     | ibv_unimport_dm  # this device has no device memory to be given""",
     re.VERBOSE,
 )

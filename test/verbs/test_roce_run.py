@@ -56,6 +56,7 @@ def test_a_bad_option_is_named(roce_run, options, cause):
     [
         (["--eal", EAL, "--ip", "192.0.2.1"], "gives no port"),
         (["--capture", "/dev/null/frames"], "/dev/null/frames"),
+        (["--gateway", "10.1.1.1"], "in no address's subnet"),
         (["--poll-core", "1023"], "--poll-core"),
     ],
 )
@@ -146,6 +147,6 @@ def test_iface_with_a_shared_address_and_its_own(roce_run):
 
 def test_an_installation_works_wherever_it_is_put(roce_run, build, tmp_path):
     install = ["meson", "install", "-C", build, "--no-rebuild", "--quiet", "--destdir", tmp_path]
-    subprocess.run(install, check=True)
+    subprocess.run([*install, "--tags", "roce-run"], check=True)
     (roce_run.program,) = tmp_path.rglob("roce-run")
     assert gids(roce_run) == ["::ffff:192.0.2.1"]
