@@ -146,10 +146,10 @@ def test_synchronous_endpoints(link):
         assert "end 0" in output
 
 
-@pytest.mark.parametrize("program", ["rstream -T b", "rstream -T a", "riostream -T b"])
-def test_rsockets(link, program):
+@pytest.mark.parametrize("program, mode", [("rstream", "b"), ("rstream", "a"), ("riostream", "b")])
+def test_rsockets(link, program, mode):
     program += " -T v -I 2 -C 8 -S 70000"
-    for output in link.pair(program, f"{program} -s localhost"):
+    for output in link.pair(f"{program} -T b", f"{program} -T {mode} -s localhost"):
         assert re.search(r"custom +68k +8 +2 ", output) and "failed" not in output
 
 
@@ -178,7 +178,7 @@ def test_qperf(link):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         qperf = f"qperf -lp {probe.getsockname()[1]}"
     server = link.start(qperf)
-    tests = "-cm1 rc_lat rc_rdma_read_bw -cm0 rc_bw uc_bw ud_lat ver_rc_fetch_add"
+    tests = "-cm1 rc_lat rc_rdma_read_bw -cm 0 rc_bw uc_bw ud_lat ver_rc_fetch_add"
     output = finish(link.start(f"{qperf} localhost -ws {PATIENCE} -t 1 {tests} quit"))
     assert len(re.findall(r"^\w+:\n +\w+ += +[1-9]", output, re.MULTILINE)) == 6, output
     finish(server)

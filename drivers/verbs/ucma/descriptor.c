@@ -121,30 +121,47 @@ ucma_release(int fd)
 	verbs_leave();
 }
 
+/* Gives -ESTALE if another thread has closed the channel. */
 static int
-try_command(int fd, const void *buffer, size_t size)
+try_command(const struct slot *slot, ino_t inode, const void *buffer, size_t size)
 {
 	int error = verbs_enter();
 
 	if (error != 0)
 		return error;
-	error = slots[fd].channel != NULL ? ucma_execute(slots[fd].channel, buffer, size) : -EBADF;
+	error = inode != 0 && slot->inode == inode ? ucma_execute(slot->channel, buffer, size)
+						   : -ESTALE;
 	verbs_leave();
 	return error;
+}
+
+/* Any failure but these two means that the channel has gone. */
+static int
+wait_for_event(int fd)
+{
+	int error = verbs_bell_wait(&(struct verbs_bell){ .fd = fd });
+
+	if (error == 0 || error == -EAGAIN || error == -EINTR)
+		return error;
+	return -ESTALE;
 }
 
 ssize_t
 ucma_write(int fd, const void *buffer, size_t size)
 {
-	const struct verbs_bell bell = { .fd = fd }; /* the channel may go while we wait */
+	const struct slot *slot = &slots[fd];
+	ino_t inode = slot->inode;
 	int error;
 
-	if (slots[fd].process != getpid())
+	if (slot->process != getpid())
 		return ROCE_REFUSE(EACCES, "rdma_cm: a child cannot use its parent's channel");
-	while ((error = try_command(fd, buffer, size)) == -EAGAIN) {
-		error = verbs_bell_wait(&bell);
-		if (error != 0)
-			break;
+	do {
+		error = try_command(slot, inode, buffer, size);
+	} while (error == -EAGAIN && (error = wait_for_event(fd)) == 0);
+	/* In Linux, closing a channel does not end a wait on it. rping relies on that. */
+	if (error == -ESTALE) {
+		pause();
+		return -EINTR;
 	}
 	return error != 0 ? error : (ssize_t)size;
 }
