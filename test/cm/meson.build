@@ -3,8 +3,11 @@
 # NAME stands for test_NAME.c.
 cm_tests = [
         'connect',
+        'cycles',
         'datagrams',
         'recovery',
+        'replay',
+        'sim',
 ]
 
 cm_rig = static_library('cm_rig', 'rig.c', dependencies: test_dep)
@@ -13,6 +16,7 @@ foreach name : cm_tests
     test('cm_' + name, executable('test_' + name, 'test_' + name + '.c',
                     link_with: cm_rig,
                     dependencies: test_dep),
+            workdir: meson.project_source_root(),
             suite: 'cm',
             timeout: 120)
 endforeach

@@ -177,6 +177,18 @@ rig_establish(struct rig *rig, const struct roce_cm_param *a, const struct roce_
 	end_expect(&rig->b, ESTABLISHED, 0);
 }
 
+void
+rig_ready_qp(const struct roce_cm_id *id, struct roce_qp *qp)
+{
+	for (int state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++) {
+		struct ibv_qp_attr attr;
+		int mask = roce_cm_qp_attr(id, state, &attr);
+
+		assert_true(mask > 0);
+		assert_int_equal(roce_qp_modify(qp, &attr, mask), 0);
+	}
+}
+
 struct packet
 end_packet(const struct end *end, const struct roce_mad *mad)
 {

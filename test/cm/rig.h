@@ -70,6 +70,9 @@ void rig_accept(struct rig *rig, const struct roce_cm_param *param);
 /* Both of those, with the events between and after them. */
 void rig_establish(struct rig *rig, const struct roce_cm_param *a, const struct roce_cm_param *b);
 
+/* Takes a caller's QP to RTS as the manager says. */
+void rig_ready_qp(const struct roce_cm_id *id, struct roce_qp *qp);
+
 /* Delivers a MAD as if this end had sent it. */
 void end_forge(struct end *end, const struct roce_mad *mad);
 

@@ -249,18 +249,6 @@ TEST(a_lent_qp_that_is_destroyed_early_fails_the_connection)
 	rig_close(r);
 }
 
-static void
-ready_own_qp(struct end *end)
-{
-	for (int state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++) {
-		struct ibv_qp_attr attr;
-		int mask = roce_cm_qp_attr(end->id, state, &attr);
-
-		assert_true(mask > 0);
-		assert_int_equal(roce_qp_modify(end->side->qp, &attr, mask), 0);
-	}
-}
-
 TEST(callers_drive_their_own_qps_on_any_worker)
 {
 	for (int type = ROCE_QPT_RC; type <= ROCE_QPT_UC; type++) {
@@ -280,10 +268,10 @@ TEST(callers_drive_their_own_qps_on_any_worker)
 		assert_int_equal(roce_cm_qp_attr(r->a.id, IBV_QPS_ERR, &attr), -EINVAL);
 		assert_int_equal(roce_cm_establish(r->a.id), -EINVAL);
 		end_expect(&r->b, REQUEST, 0);
-		ready_own_qp(&r->b);
+		rig_ready_qp(r->b.id, r->b.side->qp);
 		rig_accept(r, &b);
 		end_expect(&r->a, RESPONSE, 0);
-		ready_own_qp(&r->a);
+		rig_ready_qp(r->a.id, r->a.side->qp);
 		assert_int_equal(roce_cm_establish(r->a.id), 0);
 		end_expect(&r->b, ESTABLISHED, 0);
 		deliver_both_ways(r);
