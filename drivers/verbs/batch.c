@@ -100,7 +100,7 @@ static void
 wr_bind_mw(struct ibv_qp_ex *qp, struct ibv_mw *mw, uint32_t rkey,
 	   const struct ibv_mw_bind_info *info)
 {
-	add(qp, ROCE_WR_BIND_MW)->bind = verbs_bind(mw, rkey, info);
+	add(qp, ROCE_WR_BIND_MW)->bind = verbs_bind_type_2(mw, rkey, info);
 }
 
 static void

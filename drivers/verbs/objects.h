@@ -124,4 +124,14 @@ verbs_bind(const struct ibv_mw *mw, uint32_t rkey, const struct ibv_mw_bind_info
 	};
 }
 
+/* Like the irdma provider, it leaves the new key in the window, where some programs read it. */
+static inline struct roce_bind
+verbs_bind_type_2(struct ibv_mw *mw, uint32_t rkey, const struct ibv_mw_bind_info *info)
+{
+	struct roce_bind bind = verbs_bind(mw, rkey, info);
+
+	mw->rkey = bind.window_key;
+	return bind;
+}
+
 #endif

@@ -20,7 +20,8 @@ convert_send(const struct ibv_qp *qp, const struct ibv_send_wr *wr, struct roce_
 	to->imm_data = wr->imm_data;
 	if (qp->qp_type == IBV_QPT_UD) {
 		to->ud.ah = wr->wr.ud.ah != NULL ? verbs_ah(wr->wr.ud.ah)->native : NULL;
-		to->ud.qp_num = wr->wr.ud.remote_qpn;
+		to->ud.qp_num =
+			wr->wr.ud.remote_qpn & ROCE_MULTICAST_QPN; /* hardware takes 24 bits */
 		to->ud.qkey = wr->wr.ud.remote_qkey;
 	} else if (likely(wr->opcode <= IBV_WR_RDMA_READ)) {
 		to->remote.addr = wr->wr.rdma.remote_addr;
@@ -28,7 +29,8 @@ convert_send(const struct ibv_qp *qp, const struct ibv_send_wr *wr, struct roce_
 	} else if (wr->opcode == IBV_WR_BIND_MW) {
 		if (wr->bind_mw.mw == NULL || wr->bind_mw.mw->type != IBV_MW_TYPE_2)
 			return ROCE_REFUSE(EINVAL, "post: IBV_WR_BIND_MW needs a window of type 2");
-		to->bind = verbs_bind(wr->bind_mw.mw, wr->bind_mw.rkey, &wr->bind_mw.bind_info);
+		to->bind =
+			verbs_bind_type_2(wr->bind_mw.mw, wr->bind_mw.rkey, &wr->bind_mw.bind_info);
 	} else {
 		to->remote.addr = wr->wr.atomic.remote_addr;
 		to->remote.rkey = wr->wr.atomic.rkey;

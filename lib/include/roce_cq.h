@@ -25,8 +25,8 @@ struct roce_cq_conf {
 /** A completion with what struct ibv_wc has no room for. */
 struct roce_wc {
 	/**
-	 * After an error only `wr_id`, `status` and `qp_num` are set. For a UD or GSI receive
-	 * `slid` is the VLAN ID, and `sl` the VLAN priority.
+	 * After an error only `wr_id`, `status`, `opcode` and `qp_num` are set. For a UD or GSI
+	 * receive `slid` is the VLAN ID, and `sl` the VLAN priority.
 	 */
 	struct ibv_wc wc;
 	struct roce_qp *qp; /**< The QP. */

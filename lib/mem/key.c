@@ -56,10 +56,6 @@ roce_key_insert(struct roce_keys *keys, struct roce_key_entry *entry, uint32_t w
 {
 	uint32_t key = wanted != 0 ? wanted : random_free_key(keys);
 
-	/* As on hardware, where programs bind with tag 0 and go on using the key they were given.
-	 */
-	if (entry->kind == ROCE_KEY_WINDOW_2)
-		key = key >> ROCE_KEY_TAG_BITS << ROCE_KEY_TAG_BITS;
 	if (*cell_of(keys, key) != NULL)
 		return ROCE_REFUSE(EEXIST, "key %#x: another key has its place in the table", key);
 	atomic_store_explicit(&entry->key, key, memory_order_relaxed);

@@ -3,13 +3,14 @@
 
 static void
 complete_with_error(struct roce_qp *qp, struct roce_cq *cq, uint64_t wr_id,
-		    enum ibv_wc_status status)
+		    enum ibv_wc_opcode opcode, enum ibv_wc_status status)
 {
 	struct roce_wc *entry = roce_cq_push(cq, qp, true);
 
 	if (entry != NULL)
-		entry->wc =
-			(struct ibv_wc){ .wr_id = wr_id, .status = status, .qp_num = qp->qp_num };
+		entry->wc = (struct ibv_wc){
+			.wr_id = wr_id, .status = status, .opcode = opcode, .qp_num = qp->qp_num
+		};
 }
 
 void
@@ -32,7 +33,8 @@ roce_fail_send(struct roce_qp *qp, enum ibv_wc_status status)
 {
 	const struct roce_send_wqe *wqe = roce_ring_at(&qp->sq, qp->sq.tail++);
 
-	complete_with_error(qp, qp->send_cq, wqe->wr_id, status);
+	complete_with_error(qp, qp->send_cq, wqe->wr_id, roce_wr_kinds[wqe->opcode].wc_opcode,
+			    status);
 }
 
 void
@@ -42,7 +44,7 @@ roce_fail_recv(struct roce_qp *qp, enum ibv_wc_status status)
 
 	if (wqe == NULL)
 		return;
-	complete_with_error(qp, qp->recv_cq, wqe->wr_id, status);
+	complete_with_error(qp, qp->recv_cq, wqe->wr_id, IBV_WC_RECV, status);
 	roce_recv_take(qp);
 }
 

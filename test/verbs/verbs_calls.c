@@ -87,6 +87,42 @@ TEST(refusals_have_their_errno)
 	assert_int_equal(ibv_destroy_comp_channel(rig.channel), EBUSY);
 }
 
+TEST(a_damaged_object_is_refused)
+{
+	struct ibv_pd copy = *rig.pd;
+	struct ibv_qp_init_attr init = { .send_cq = rig.cq,
+					 .recv_cq = rig.cq,
+					 .qp_type = IBV_QPT_RC };
+
+	assert_int_equal(ibv_dealloc_pd(&copy), ENOENT);
+	assert_null(ibv_reg_mr(&copy, rig.words, 8, 0));
+	assert_null(ibv_create_qp(&copy, &init));
+	assert_int_equal(errno, ENOENT);
+	far->handle++;
+	assert_int_equal(ibv_destroy_qp(far), ENOENT);
+	far->handle--;
+	assert_int_equal(ibv_destroy_qp(far), 0);
+}
+
+TEST(a_type_2_window_shows_its_new_key)
+{
+	struct ibv_mw *window = ibv_alloc_mw(rig.pd, IBV_MW_TYPE_2);
+	uint32_t key = ibv_inc_rkey(window->rkey);
+	struct ibv_send_wr *bad, bind = {
+		.opcode = IBV_WR_BIND_MW,
+		.send_flags = IBV_SEND_SIGNALED,
+		.bind_mw = { window,
+			     key & UINT8_MAX,
+			     { rig.mr, ADDRESS(0), 8, IBV_ACCESS_REMOTE_READ } },
+	};
+
+	assert_int_equal(ibv_post_send(far, &bind, &bad), 0);
+	rig_complete(&rig, IBV_WC_SUCCESS);
+	assert_int_equal(window->rkey, key);
+	assert_int_equal(ibv_post_send(far, &bind, &bad), 0);
+	assert_int_equal(rig_complete(&rig, IBV_WC_MW_BIND_ERR).opcode, IBV_WC_BIND_MW);
+}
+
 TEST(a_list_stops_at_its_bad_request)
 {
 	struct ibv_send_wr second = { .opcode = IBV_WR_TSO }, *bad = NULL;
@@ -395,6 +431,8 @@ main(void)
 	const struct CMUnitTest cases[] = {
 		CASE(tables_are_read),
 		CASE(refusals_have_their_errno),
+		CASE(a_damaged_object_is_refused),
+		CASE(a_type_2_window_shows_its_new_key),
 		CASE(a_list_stops_at_its_bad_request),
 		CASE(a_batch_carries_each_operation),
 		CASE(a_batch_is_posted_whole_or_not_at_all),
