@@ -1,7 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <netpacket/packet.h>
+#include <pthread.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <rte_string_fns.h>
@@ -90,4 +95,47 @@ int
 roce_kernel_iface_accept_multicast(const struct roce_kernel_iface *iface)
 {
 	return add_membership(iface, &(struct packet_mreq){ .mr_type = PACKET_MR_ALLMULTI });
+}
+
+struct call {
+	int (*function)(void *argument);
+	void *argument;
+	int result;
+};
+
+static void *
+call_read_only(void *argument)
+{
+	const uint32_t low_word = RTE_BYTE_ORDER == RTE_BIG_ENDIAN ? sizeof(uint32_t) : 0;
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ioctl, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
+			 offsetof(struct seccomp_data, args[1]) + low_word),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SIOCSIFFLAGS, 2, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SIOCSIFHWADDR, 1, 0),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO), /* An errno of 0. */
+	};
+	struct sock_fprog filter = { RTE_DIM(code), code };
+	struct call *call = argument;
+
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
+		ROCE_LOG(WARNING, "without seccomp, starting the port needs CAP_NET_ADMIN");
+	call->result = call->function(call->argument);
+	return NULL;
+}
+
+int
+roce_kernel_iface_run_read_only(int (*function)(void *argument), void *argument)
+{
+	struct call call = { function, argument, 0 };
+	pthread_t thread;
+	int error = pthread_create(&thread, NULL, call_read_only, &call);
+
+	if (error != 0)
+		return -error;
+	pthread_join(thread, NULL);
+	return call.result;
 }

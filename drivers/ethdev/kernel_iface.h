@@ -29,4 +29,10 @@ int roce_kernel_iface_accept(const struct roce_kernel_iface *iface,
 			     const struct rte_ether_addr *mac);
 int roce_kernel_iface_accept_multicast(const struct roce_kernel_iface *iface);
 
+/*
+ * Runs a function on a thread of its own, on which the ioctls that set an interface's flags and MAC
+ * address succeed and do nothing. Returns what the function did, or a negative errno.
+ */
+int roce_kernel_iface_run_read_only(int (*function)(void *argument), void *argument);
+
 #endif

@@ -195,17 +195,26 @@ choose_mac(struct setup *setup)
 }
 
 static int
-start(struct setup *setup)
+start_device(void *argument)
 {
-	struct roce_port *port = setup->port;
+	const struct roce_port *port = argument;
 	const struct roce_kernel_iface *iface = &port->traits.iface;
 	int ret = 0;
 
 	/* A start writes the port's idea of this flag to the interface. */
 	if (iface->socket >= 0 && roce_kernel_iface_has(iface, IFF_PROMISC))
 		ret = rte_eth_promiscuous_enable(port->id);
-	if (ret == 0)
-		ret = rte_eth_dev_start(port->id);
+	return ret == 0 ? rte_eth_dev_start(port->id) : ret;
+}
+
+static int
+start(struct setup *setup)
+{
+	struct roce_port *port = setup->port;
+	/* Even writing the same values needs CAP_NET_ADMIN, and flushes the kernel's neighbours. */
+	int ret = port->traits.writes_iface ? roce_kernel_iface_run_read_only(start_device, port)
+					    : start_device(port);
+
 	port->started = ret == 0;
 	return check(setup, ret, "start");
 }

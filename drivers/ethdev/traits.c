@@ -91,6 +91,7 @@ read_af_packet(const struct rte_kvargs *arguments, struct roce_port_traits *trai
 		  "framesz=%u; give framesz=5120,blocksz=20480 for path MTU 4096", framesz);
 	traits->min_data_room = framesz - AF_PACKET_TX_OFFSET;
 	traits->fixed_queues = (uint16_t)number(arguments, "qpairs", 1);
+	traits->writes_iface = true;
 	traits->single_use = true; /* Its stop closes the sockets that its probe opened. */
 	return adopt_interface(traits, rte_kvargs_get(arguments, "iface"));
 }

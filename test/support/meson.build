@@ -3,6 +3,7 @@
 # Sorted, one to a line.
 support_sources = files(
         'eal.c',
+        'echo.c',
         'host_rig.c',
         'keys.c',
         'packet.c',

@@ -52,6 +52,20 @@ TEST(close_is_optional)
 	assert_int_equal(link.nb_queues, 1);
 }
 
+TEST(a_link_that_cannot_sleep_naps)
+{
+	const struct roce_link_ops ops = { .now = roce_link_tsc_now };
+	struct roce_link link = { .ops = &ops };
+	uint64_t deadline = roce_link_tsc_now(&link) + NS_PER_S / 100;
+	unsigned int naps = 0;
+
+	roce_link_wake(&link);
+	roce_link_wait(&link, 0, 0);
+	for (; roce_link_tsc_now(&link) < deadline; naps++)
+		roce_link_wait(&link, 0, ROCE_NEVER);
+	assert_in_range(naps, 0, 400);
+}
+
 int
 main(void)
 {
@@ -59,6 +73,7 @@ main(void)
 		cmocka_unit_test(clock_agrees_with_a_division),
 		cmocka_unit_test(random_fills_exactly_the_buffer),
 		cmocka_unit_test(close_is_optional),
+		cmocka_unit_test(a_link_that_cannot_sleep_naps),
 	};
 
 	test_eal_init();
