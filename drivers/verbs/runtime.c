@@ -79,6 +79,24 @@ open_device(void *argument __rte_unused)
 	return NULL;
 }
 
+/* The EAL all but spins until its own threads run, which on one real-time CPU they never would. */
+static int
+create_opener(pthread_t *opener)
+{
+	pthread_attr_t attr;
+	int policy = sched_getscheduler(0), error;
+
+	pthread_attr_init(&attr);
+	if (policy == SCHED_FIFO || policy == SCHED_RR) {
+		pthread_attr_setinheritsched(&attr, PTHREAD_EXPLICIT_SCHED);
+		pthread_attr_setschedpolicy(&attr, SCHED_OTHER);
+		pthread_attr_setschedparam(&attr, &(struct sched_param){ 0 });
+	}
+	error = pthread_create(opener, &attr, open_device, NULL);
+	pthread_attr_destroy(&attr);
+	return -error;
+}
+
 /* The EAL pins the thread that starts it, and the program's signals are for its own threads. */
 static int
 start_threads(void)
@@ -89,7 +107,7 @@ start_threads(void)
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	ret = -pthread_create(&opener, NULL, open_device, NULL);
+	ret = create_opener(&opener);
 	if (ret == 0) {
 		pthread_join(opener, NULL);
 		ret = start_result;
