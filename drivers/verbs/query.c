@@ -36,6 +36,8 @@ read_device(void *attr, size_t size)
 	struct roce_dev_attr native;
 
 	roce_dev_query(verbs_dev(), &native);
+	/* This promises less than IBV_ATOMIC_GLOB, but UCX takes any other value for none. */
+	native.verbs.atomic_cap = IBV_ATOMIC_HCA;
 	full = (struct ibv_device_attr_ex){
 		.orig_attr = native.verbs,
 		.completion_timestamp_mask = UINT64_MAX,
