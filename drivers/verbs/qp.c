@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Queue pairs, and their multicast groups. */
 
+#include <stdatomic.h>
+
 #include "events.h"
 
 #define INIT_ATTRS \
@@ -25,9 +27,20 @@ verbs_qp_find(uint32_t qp_num)
 	return NULL;
 }
 
+/* libfabric finds the inline limit by trying size after size, so only the first is logged. */
+static bool
+inline_refused_before(const struct ibv_qp_cap *cap)
+{
+	static atomic_flag refused = ATOMIC_FLAG_INIT;
+
+	return cap->max_inline_data > ROCE_MAX_INLINE && atomic_flag_test_and_set(&refused);
+}
+
 static int
 check_attr(const struct ibv_qp_init_attr_ex *attr)
 {
+	if (inline_refused_before(&attr->cap))
+		return -EINVAL;
 	if (attr->qp_type != IBV_QPT_RC && attr->qp_type != IBV_QPT_UC &&
 	    attr->qp_type != IBV_QPT_UD)
 		return ROCE_REFUSE(EOPNOTSUPP, "qp_type %d is not RC, UC or UD", attr->qp_type);
