@@ -6,3 +6,6 @@ foreach name : ['lifecycle', 'verbs_calls']
             include_directories: test_dir,
             dependencies: [dependency('libibverbs'), dependency('cmocka'), dpdk, threads])
 endforeach
+
+executable('rdma_cm_calls', 'rdma_cm_calls.c',
+        dependencies: [dependency('librdmacm'), dependency('cmocka')])

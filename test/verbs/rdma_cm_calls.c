@@ -127,7 +127,7 @@ ask(enum rdma_port_space space, const char *host, in_port_t port)
 }
 
 static void
-test_connection_with_own_qps(void **state)
+test_connection_with_own_qps(void **state __attribute__((unused)))
 {
 	struct rdma_cm_id *listener = new_listener(RDMA_PS_TCP), *passive;
 	struct rdma_cm_id *active = resolve(RDMA_PS_TCP, "127.0.0.1", rdma_get_src_port(listener));
@@ -166,7 +166,7 @@ test_connection_with_own_qps(void **state)
 }
 
 static void
-test_rejections(void **state)
+test_rejections(void **state __attribute__((unused)))
 {
 	struct rdma_cm_id *listener = new_listener(RDMA_PS_TCP);
 	in_port_t port = rdma_get_src_port(listener);
@@ -192,7 +192,7 @@ test_rejections(void **state)
 }
 
 static void
-test_a_port_that_listens_again_is_waited_for(void **state)
+test_a_port_that_listens_again_is_waited_for(void **state __attribute__((unused)))
 {
 	struct rdma_cm_id *listener = new_listener(RDMA_PS_TCP);
 	in_port_t port = rdma_get_src_port(listener);
@@ -217,7 +217,7 @@ test_a_port_that_listens_again_is_waited_for(void **state)
 }
 
 static void
-test_lookup(void **state)
+test_lookup(void **state __attribute__((unused)))
 {
 	struct rdma_conn_param answer = { .qp_num = 77,
 					  .private_data = "a",
@@ -232,7 +232,7 @@ test_lookup(void **state)
 }
 
 static void
-test_ports(void **state)
+test_ports(void **state __attribute__((unused)))
 {
 	struct rdma_cm_id *first = new_id(server, RDMA_PS_TCP),
 			  *second = new_id(server, RDMA_PS_TCP);
@@ -256,7 +256,7 @@ test_ports(void **state)
 }
 
 static void
-test_a_listener_for_each_family(void **state)
+test_a_listener_for_each_family(void **state __attribute__((unused)))
 {
 	struct rdma_cm_id *ipv4 = new_listener(RDMA_PS_TCP), *ipv6 = new_id(server, RDMA_PS_TCP);
 
@@ -269,7 +269,7 @@ test_a_listener_for_each_family(void **state)
 }
 
 static void
-test_calls_out_of_order(void **state)
+test_calls_out_of_order(void **state __attribute__((unused)))
 {
 	struct rdma_cm_id *id = new_id(client, RDMA_PS_TCP);
 	uint8_t byte = 1;
@@ -288,7 +288,7 @@ test_calls_out_of_order(void **state)
 }
 
 static void
-test_migration_takes_unread_events(void **state)
+test_migration_takes_unread_events(void **state __attribute__((unused)))
 {
 	struct rdma_cm_id *listener = new_listener(RDMA_PS_TCP);
 	struct rdma_event_channel *other = rdma_create_event_channel();
@@ -306,7 +306,7 @@ test_migration_takes_unread_events(void **state)
 }
 
 static void
-test_leaving_a_group_drops_its_event(void **state)
+test_leaving_a_group_drops_its_event(void **state __attribute__((unused)))
 {
 	struct rdma_cm_id *id = new_id(client, RDMA_PS_UDP);
 
@@ -322,12 +322,12 @@ test_leaving_a_group_drops_its_event(void **state)
 }
 
 static void
-ignore(int signal)
+ignore(int signal __attribute__((unused)))
 {
 }
 
 static void
-test_waiting(void **state)
+test_waiting(void **state __attribute__((unused)))
 {
 	const struct itimerval often = { { 0, 10000 }, { 0, 10000 } }, never = { 0 };
 	struct rdma_cm_event *event;
@@ -341,7 +341,7 @@ test_waiting(void **state)
 }
 
 static void
-test_a_child_leaves_the_channel_alone(void **state)
+test_a_child_leaves_the_channel_alone(void **state __attribute__((unused)))
 {
 	struct rdma_cm_id *listener = new_listener(RDMA_PS_TCP);
 	pid_t child = fork();
@@ -356,7 +356,7 @@ test_a_child_leaves_the_channel_alone(void **state)
 }
 
 static void
-test_a_replaced_descriptor_is_ordinary(void **state)
+test_a_replaced_descriptor_is_ordinary(void **state __attribute__((unused)))
 {
 	int ends[2];
 
@@ -367,7 +367,7 @@ test_a_replaced_descriptor_is_ordinary(void **state)
 }
 
 static int
-open_channels(void **state)
+open_channels(void **state __attribute__((unused)))
 {
 	server = rdma_create_event_channel();
 	client = rdma_create_event_channel();
@@ -375,7 +375,7 @@ open_channels(void **state)
 }
 
 static int
-close_channels(void **state)
+close_channels(void **state __attribute__((unused)))
 {
 	rdma_destroy_event_channel(server);
 	rdma_destroy_event_channel(client);

@@ -2,6 +2,7 @@
 """Starts programs under roce-run, on a local link that no other test shares."""
 
 import os
+import re
 import socket
 import subprocess
 import time
@@ -12,6 +13,7 @@ import pytest
 
 PATIENCE = 120  # seconds that one program may take
 TCP_LISTEN = "0A"
+FIRST_PORT_LOCK = 256  # the offset in a link's file from which locks are claims on ports
 
 
 def free_port():
@@ -34,6 +36,18 @@ def await_listener(process, port):
     while process.poll() is None and not listens(process, port):
         assert time.monotonic() < deadline, f"nothing listens on port {port}"
         time.sleep(0.01)
+
+
+def sleeps_with_cm_port(process):
+    """Whether it has bound an RDMA CM port and gone to sleep, as a server does once it listens."""
+    folder = Path(f"/proc/{process.pid}")
+    try:
+        locks = "".join(path.read_text() for path in (folder / "fdinfo").iterdir())
+    except OSError:  # a descriptor was closed meanwhile
+        return False
+    starts = map(int, re.findall(r"OFDLCK.* (\d+) \d+\n", locks))
+    state = (folder / "stat").read_text().rpartition(")")[2].split()[0]
+    return state == "S" and any(start >= FIRST_PORT_LOCK for start in starts)
 
 
 def finish(process, status=0):
@@ -65,6 +79,16 @@ class Runner:
 
     def run(self, *command, status=0, **how):
         return finish(self.start(*command, **how), status)
+
+    def serve_cm(self, *command, **how):
+        """Starts an RDMA CM server, and waits until it listens."""
+        server = self.start(*command, **how)
+        deadline = time.monotonic() + PATIENCE
+        while not sleeps_with_cm_port(server):
+            assert server.poll() is None, server.communicate()[0]
+            assert time.monotonic() < deadline, f"{command} binds no port"
+            time.sleep(0.02)
+        return server
 
     def pair(self, *command, server_options=(), client_options=()):
         """Runs a tool that takes `-p PORT [HOST]` at both ends, and returns what each printed."""

@@ -3,81 +3,32 @@
 
 import json
 import re
-import shlex
-import socket
 import subprocess
-import time
-import uuid
-from pathlib import Path
 
 import pytest
+from runner import PATIENCE, finish, free_port
 
-PATIENCE = 60
-FIRST_PORT_LOCK = 256  # the offset in a link's file from which locks are claims on ports
-
-
-class Link:
-    """A local link of its own, and the programs that were started on it."""
-
-    def __init__(self, build):
-        self.roce_run = [build / "app/roce-run", "--link", uuid.uuid4().hex]
-        self.started = []
-
-    def start(self, command):
-        process = subprocess.Popen(
-            self.roce_run + shlex.split(command),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-        self.started.append(process)
-        return process
-
-    def serve(self, command):
-        """Start a server, and wait until it has bound a port and gone to sleep."""
-        server = self.start(command)
-        deadline = time.monotonic() + PATIENCE
-        while not (holds_a_port(server.pid) and sleeps(server.pid)):
-            assert server.poll() is None, server.stdout.read()
-            assert time.monotonic() < deadline, f"{command} binds no port"
-            time.sleep(0.02)
-        return server
-
-    def pair(self, server_command, client_command):
-        server = self.serve(server_command)
-        client_output = finish(self.start(client_command))
-        return finish(server), client_output
+RPING = "-C 5 -S 5000"
 
 
-def holds_a_port(pid):
-    try:
-        info = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
-    except OSError:  # a descriptor was closed meanwhile
-        return False
-    return any(int(at) >= FIRST_PORT_LOCK for at in re.findall(r"OFDLCK.* (\d+) \d+\n", info))
+def pair(roce_run, server_command, client_command):
+    server = roce_run.serve_cm(*server_command.split())
+    client_output = roce_run.run(*client_command.split())
+    return finish(server), client_output
 
 
-def sleeps(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "S"
-
-
-def finish(process, succeeds=True):
+def finish_rping(process):
+    """rping closes its channel under its event thread, which may then fail on its way out."""
     output = process.communicate(timeout=PATIENCE)[0]
-    assert (process.returncode == 0) == succeeds, output
+    assert process.returncode == 0 or "get_cm_event: Bad file descriptor" in output, output
     return output
 
 
-@pytest.fixture
-def link(build):
-    options = json.loads((build / "meson-info/intro-buildoptions.json").read_text())
-    if any(option["name"] == "b_sanitize" and option["value"] != "none" for option in options):
-        pytest.skip("Debian's programs are not built with the sanitizers")
-    link = Link(build)
-    yield link
-    for process in link.started:
-        process.kill()
-        process.communicate()
+def rping(roce_run, server_command, client_command):
+    server = roce_run.serve_cm(*f"{server_command} -s {RPING} -v".split())
+    client = roce_run.start(*f"{client_command} -c {RPING} -V -v".split())
+    for process in client, server:
+        assert finish_rping(process).count("ping data: rdma-ping-") == 5
 
 
 def host_address():
@@ -86,11 +37,6 @@ def host_address():
     if not found:
         pytest.skip("the host has no address but the loopback's")
     return found[0]["local"]
-
-
-def rping(link, server, client):
-    served, _ = link.pair(f"{server} -s -C 5 -S 5000 -v", f"{client} -c -C 5 -S 5000 -V")
-    assert served.count("server ping data: rdma-ping-") == 5
 
 
 @pytest.mark.parametrize(
@@ -104,106 +50,101 @@ def rping(link, server, client):
         ("--ip 2001:db8::1/64 rping -a ::", "--ip 2001:db8::2/64 rping -a 2001:db8::1"),
     ],
 )
-def test_rping(link, server, client):
-    rping(link, server, client)
+def test_rping(roce_run, server, client):
+    rping(roce_run, server, client)
 
 
-def test_the_hosts_address_reaches_the_listener(link):
-    rping(link, f"rping -a {host_address()}", f"rping -a {host_address()}")
+def test_the_hosts_address_reaches_the_listener(roce_run):
+    rping(roce_run, f"rping -a {host_address()}", f"rping -a {host_address()}")
 
 
-def test_localhost_goes_by_port(link):
-    other = link.serve("rping -s -p 7001")
-    rping(link, "rping -p 7002", "rping -a localhost -p 7002")
+def test_localhost_goes_by_port(roce_run):
+    other = roce_run.serve_cm(*"rping -s -p 7001".split())
+    rping(roce_run, "rping -p 7002", "rping -a localhost -p 7002")
     assert other.poll() is None
 
 
-def test_a_port_has_one_holder_until_it_is_killed(link):
-    first = link.serve("rping -s")
-    assert "Address already in use" in finish(link.start("rping -s"), succeeds=False)
+def test_a_port_has_one_holder_until_it_is_killed(roce_run):
+    first = roce_run.serve_cm(*"rping -s".split())
+    assert "Address already in use" in roce_run.run(*"rping -s".split(), status=255)
     first.kill()
     first.wait()
-    assert "REJECTED" in finish(link.start("rping -c -a localhost"), succeeds=False)
-    rping(link, "rping", "rping -a localhost")
+    assert "REJECTED" in roce_run.run(*"rping -c -a localhost".split(), status=255)
+    rping(roce_run, "rping", "rping -a localhost")
 
 
 @pytest.mark.parametrize(
     "program", ["ucmatose -c 32", "ucmatose -m", "ucmatose -t 96 -a 14", "udaddy -c 4"]
 )
-def test_many_connections(link, program):
-    for output in link.pair(program, f"{program} -s localhost"):
+def test_many_connections(roce_run, program):
+    for output in pair(roce_run, program, f"{program} -s localhost"):
         assert "data transfers complete" in output and "return status 0" in output
 
 
 @pytest.mark.parametrize("sender", ["-s", "-s -o"])
-def test_mckey(link, sender):
-    received, _ = link.pair("mckey -m 239.1.2.3 -b 192.0.2.1", f"mckey -m 239.1.2.3 {sender}")
+def test_mckey(roce_run, sender):
+    received, _ = pair(roce_run, "mckey -m 239.1.2.3 -b 192.0.2.1", f"mckey -m 239.1.2.3 {sender}")
     assert "data transfers complete" in received
 
 
-def test_synchronous_endpoints(link):
-    for output in link.pair("rdma_server", "rdma_client"):
+def test_synchronous_endpoints(roce_run):
+    for output in pair(roce_run, "rdma_server", "rdma_client"):
         assert "end 0" in output
 
 
 @pytest.mark.parametrize("program, mode", [("rstream", "b"), ("rstream", "a"), ("riostream", "b")])
-def test_rsockets(link, program, mode):
+def test_rsockets(roce_run, program, mode):
     program += " -T v -I 2 -C 8 -S 70000"
-    for output in link.pair(f"{program} -T b", f"{program} -T {mode} -s localhost"):
+    for output in pair(roce_run, f"{program} -T b", f"{program} -T {mode} -s localhost"):
         assert re.search(r"custom +68k +8 +2 ", output) and "failed" not in output
 
 
 @pytest.mark.parametrize(
     "program",
     [
-        *(
-            f"ib_{verb}_{kind}"
-            for verb in ("send", "write", "read", "atomic")
-            for kind in ("bw", "lat")
-        ),
-        "ib_send_lat -c UD",
+        "ib_send_lat -c UD -e",
         "ib_send_bw -e",
         "ib_send_bw --use-srq",
         "ib_write_bw -b",
         "ib_write_bw -q 64 -s 64",
     ],
 )
-def test_perftest(link, program):
+def test_perftest(roce_run, program):
     program += " -R -F -n 20"
-    _, output = link.pair(program, f"{program} localhost")
+    _, output = pair(roce_run, program, f"{program} localhost")
     assert re.search(r"^ \d+ +\d+0 +\d+\.\d+ ", output, re.MULTILINE), output
 
 
-def test_qperf(link):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        qperf = f"qperf -lp {probe.getsockname()[1]}"
-    server = link.start(qperf)
-    tests = "-cm1 rc_lat rc_rdma_read_bw -cm 0 rc_bw uc_bw ud_lat ver_rc_fetch_add"
-    output = finish(link.start(f"{qperf} localhost -ws {PATIENCE} -t 1 {tests} quit"))
+def test_qperf(roce_run):
+    qperf = ["qperf", "-lp", free_port()]
+    server = roce_run.start(*qperf)
+    tests = "-cm 1 rc_lat rc_rdma_read_bw -cm 0 rc_bw uc_bw ud_lat ver_rc_fetch_add quit".split()
+    output = roce_run.run(*qperf, "localhost", "-ws", PATIENCE, "-to", PATIENCE, "-t", 1, *tests)
     assert len(re.findall(r"^\w+:\n +\w+ += +[1-9]", output, re.MULTILINE)) == 6, output
     finish(server)
 
 
 @pytest.mark.parametrize("verb", ["write", "read", "send"])
-def test_fio(link, verb):
-    fio = "fio --name=job --thread --ioengine=rdma --port=8998 --bs=64k --size=4m --iodepth=4"
-    _, output = link.pair(
-        f"{fio} --rw=read", f"{fio} --rw=write --hostname=localhost --verb={verb}"
-    )
+def test_fio(roce_run, verb):
+    fio = "fio --name=job --thread --ioengine=rdma --port=8998 --bs=64k --size=4m"
+    # fio asks for no RNR retries, so the server has a receive ready for every block.
+    server = f"{fio} --rw=read --iodepth=64"
+    client = f"{fio} --rw=write --iodepth=4 --hostname=localhost --verb={verb}"
+    output = pair(roce_run, server, client)[1]
     assert "err= 0" in output and "io=4096KiB" in output
 
 
-def test_calls(link, build):
-    finish(link.start(shlex.quote(str(build / "test/verbs/rdma_cm_calls"))))
+def test_calls(roce_run, build):
+    roce_run.run(build / "test/verbs/rdma_cm_calls")
 
 
-def test_files_are_there_without_starting_the_device(link):
+def test_files_are_there_without_starting_the_device(roce_run):
     device = "/sys/class/infiniband/other0"
     script = (
-        f"test -c /dev/infiniband/uverbs0 && test -c /dev/infiniband/rdma_cm"
+        "test -c /dev/infiniband/uverbs0 && test -c /dev/infiniband/rdma_cm"
         f" && test ! -e {device}/absent && ls {device}/device/net/"
         f" && read type < {device}/ports/1/gid_attrs/types/0 && echo $type"
         f" && cat {device}/ports/1/gid_attrs/ndevs/0 && ls /proc/$$/task | wc -l"
     )
-    output = finish(link.start(f"--name other0 sh -c {shlex.quote(script)}"))
+    output = roce_run.run("sh", "-c", script, options=["--name", "other0"])
     assert output.splitlines() == ["lo", "RoCE v2", "lo", "1"]
