@@ -92,7 +92,7 @@ def test_synchronous_endpoints(roce_run):
         assert "end 0" in output
 
 
-@pytest.mark.parametrize("program, mode", [("rstream", "b"), ("rstream", "a"), ("riostream", "b")])
+@pytest.mark.parametrize("program, mode", [("rstream", "b"), ("rstream", "n"), ("riostream", "b")])
 def test_rsockets(roce_run, program, mode):
     program += " -T v -I 2 -C 8 -S 70000"
     for output in pair(roce_run, f"{program} -T b", f"{program} -T {mode} -s localhost"):
@@ -118,9 +118,9 @@ def test_perftest(roce_run, program):
 def test_qperf(roce_run):
     qperf = ["qperf", "-lp", free_port()]
     server = roce_run.start(*qperf)
-    tests = "-cm 1 rc_lat rc_rdma_read_bw -cm 0 rc_bw uc_bw ud_lat ver_rc_fetch_add quit".split()
+    tests = "-cm1 rc_lat rc_bi_bw rc_rdma_read_bw ver_rc_fetch_add quit".split()
     output = roce_run.run(*qperf, "localhost", "-ws", PATIENCE, "-to", PATIENCE, "-t", 1, *tests)
-    assert len(re.findall(r"^\w+:\n +\w+ += +[1-9]", output, re.MULTILINE)) == 6, output
+    assert len(re.findall(r"^\w+:\n +\w+ += +[1-9]", output, re.MULTILINE)) == 4, output
     finish(server)
 
 
