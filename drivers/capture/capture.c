@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <pthread.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <time.h>
 
 #include <pcap/pcap.h>
@@ -281,4 +282,15 @@ roce_capture_stop(struct roce_link *link)
 	ret = close_file(capture_of(link));
 	pthread_mutex_unlock(&capture_of(link)->lock);
 	return ret;
+}
+
+void
+roce_capture_forget(struct roce_link *link)
+{
+	pcap_dumper_t *file = link->ops == &capture_ops ? capture_of(link)->file : NULL;
+
+	if (file == NULL)
+		return;
+	__fpurge(pcap_dump_file(file));
+	pcap_dump_close(file);
 }

@@ -21,6 +21,12 @@ int roce_capture_start(struct roce_link *link, const char *path);
  */
 int64_t roce_capture_stop(struct roce_link *link);
 
+/**
+ * In a forked child, drops the frames that the parent has yet to write, which exit() would add to
+ * its file a second time. The link must not be used afterwards.
+ */
+void roce_capture_forget(struct roce_link *link);
+
 ROCE_API_END
 
 #endif

@@ -41,7 +41,7 @@ ibv_init_ah_from_wc(struct ibv_context *context, uint8_t port_num, struct ibv_wc
 	int ret;
 
 	VERBS_PASS_FOREIGN(context, ibv_init_ah_from_wc, context, port_num, wc, grh, ah_attr);
-	ret = VERBS_LOCKED(roce_ah_attr_from_wc(verbs_dev(), wc, grh, ah_attr));
+	ret = VERBS_LOCKED(context, roce_ah_attr_from_wc(verbs_dev(), wc, grh, ah_attr));
 	ah_attr->port_num = port_num;
 	ah_attr->sl = 0; /* the completion's is the type of its network header */
 	return verbs_status(ret) == 0 ? 0 : -1;

@@ -60,7 +60,7 @@ create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
 	pthread_mutex_init(&cq->poll_lock, NULL);
 	verbs_cq_poll_ops(&cq->ex);
 	VERBS_STAMP(&cq->ibv);
-	return verbs_created(cq, VERBS_LOCKED(make_cq(cq, attr)));
+	return verbs_created(cq, VERBS_LOCKED(context, make_cq(cq, attr)));
 }
 
 VERBS_EXPORT struct ibv_cq *
@@ -126,7 +126,7 @@ ibv_destroy_cq(struct ibv_cq *cq)
 static int
 req_notify_cq(struct ibv_cq *cq, int solicited_only)
 {
-	int ret = VERBS_CHECK(cq) != 0 ? -ENOENT : verbs_enter();
+	int ret = VERBS_CHECK(cq) != 0 ? -ENOENT : verbs_enter_context(cq->context);
 
 	if (ret < 0)
 		return verbs_status(ret);

@@ -38,7 +38,7 @@ verbs_poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc)
 	struct roce_cq *native = verbs_cq(cq)->native;
 	unsigned int room = RTE_MAX(count, 0), total = 0, taken;
 	struct roce_wc entries[CHUNK];
-	int ret = verbs_enter();
+	int ret = verbs_enter_context(cq->context);
 
 	if (unlikely(ret < 0))
 		return ret;
@@ -64,7 +64,7 @@ static int
 next_poll(struct ibv_cq_ex *ex)
 {
 	struct verbs_cq *cq = cq_of(ex);
-	int ret = verbs_enter();
+	int ret = verbs_enter_context(ex->context);
 	unsigned int count;
 
 	if (unlikely(ret < 0))

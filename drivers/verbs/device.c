@@ -11,23 +11,53 @@
 #define PROVIDER_ROOM 256
 
 /* Providers tell their own devices by private fields that follow the public ones. */
-static struct {
+static struct device {
 	struct ibv_device ibv;
 	uint8_t zeros[PROVIDER_ROOM];
-} the_device = {
+	const struct device *inherited;
+} first_device = {
 	.ibv.node_type = IBV_NODE_CA,
 	.ibv.transport_type = IBV_TRANSPORT_IB,
 	.ibv.dev_name = VERBS_UVERBS_NAME,
 	.ibv.dev_path = VERBS_DEV_PATH,
 };
 
-struct ibv_device *const verbs_device = &the_device.ibv;
+struct ibv_device *verbs_device = &first_device.ibv;
 struct verbs_ctx_list verbs_contexts;
 
 struct device_list {
 	struct ibv_device **real;
 	struct ibv_device *devices[];
 };
+
+static const struct device *
+own_device(void)
+{
+	return container_of(verbs_device, struct device, ibv);
+}
+
+bool
+verbs_is_ours(const struct ibv_device *device)
+{
+	for (const struct device *ours = own_device(); ours != NULL; ours = ours->inherited)
+		if (device == &ours->ibv)
+			return true;
+	return false;
+}
+
+/* librdmacm too takes a new address for a new device, and drops what it kept of the old one. */
+bool
+verbs_device_renew(void)
+{
+	struct device *device = malloc(sizeof(*device));
+
+	if (device == NULL)
+		return false;
+	*device = (struct device){ .ibv = *verbs_device, .inherited = own_device() };
+	verbs_device = &device->ibv;
+	LIST_INIT(&verbs_contexts);
+	return true;
+}
 
 void *
 verbs_real(const char *name)
@@ -89,7 +119,7 @@ ibv_free_device_list(struct ibv_device **devices)
 VERBS_EXPORT __be64
 ibv_get_device_guid(struct ibv_device *device)
 {
-	if (device != verbs_device)
+	if (!verbs_is_ours(device))
 		return VERBS_REAL(ibv_get_device_guid)(device);
 	return verbs_status(verbs_start()) == 0 ? verbs_guid() : 0;
 }
@@ -98,7 +128,7 @@ ibv_get_device_guid(struct ibv_device *device)
 VERBS_EXPORT int
 ibv_get_device_index(struct ibv_device *device)
 {
-	return device == verbs_device ? -1 : VERBS_REAL(ibv_get_device_index)(device);
+	return verbs_is_ours(device) ? -1 : VERBS_REAL(ibv_get_device_index)(device);
 }
 
 static int
@@ -125,14 +155,14 @@ ibv_open_device(struct ibv_device *device)
 {
 	struct verbs_ctx *ctx;
 
-	if (device != verbs_device)
+	if (!verbs_is_ours(device))
 		return VERBS_REAL(ibv_open_device)(device);
 	ctx = calloc(1, sizeof(*ctx));
 	if (ctx == NULL)
 		return NULL;
 	ctx->ibv.sz = sizeof(ctx->ibv);
 	ctx->ibv.context = (struct ibv_context){
-		.device = device,
+		.device = verbs_device,
 		.num_comp_vectors = 1,
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.abi_compat = __VERBS_ABI_IS_EXTENDED,
@@ -142,7 +172,7 @@ ibv_open_device(struct ibv_device *device)
 	verbs_cq_ops(&ctx->ibv);
 	verbs_qp_ops(&ctx->ibv);
 	verbs_post_ops(&ctx->ibv);
-	ctx = verbs_created(ctx, VERBS_LOCKED(open_context(ctx)));
+	ctx = verbs_created(ctx, VERBS_LOCKED(&ctx->ibv.context, open_context(ctx)));
 	return ctx != NULL ? &ctx->ibv.context : NULL;
 }
 
@@ -161,5 +191,5 @@ ibv_close_device(struct ibv_context *context)
 	struct verbs_ctx *ctx = verbs_ctx(context);
 
 	VERBS_PASS_FOREIGN(context, ibv_close_device, context);
-	return verbs_destroyed(ctx, VERBS_LOCKED(close_context(ctx))) == 0 ? 0 : -1;
+	return verbs_destroyed(ctx, VERBS_LOCKED(context, close_context(ctx))) == 0 ? 0 : -1;
 }

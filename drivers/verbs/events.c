@@ -85,7 +85,7 @@ ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
 	int ret;
 
 	VERBS_PASS_FOREIGN(context, ibv_get_async_event, context, event);
-	while ((ret = VERBS_LOCKED(take_event(ctx, event))) == -EAGAIN) {
+	while ((ret = VERBS_LOCKED(context, take_event(ctx, event))) == -EAGAIN) {
 		ret = verbs_bell_wait(&ctx->bell);
 		if (ret < 0)
 			break;
@@ -100,6 +100,9 @@ ibv_create_comp_channel(struct ibv_context *context)
 	int ret;
 
 	VERBS_PASS_FOREIGN(context, ibv_create_comp_channel, context);
+	ret = verbs_check_context(context);
+	if (ret < 0)
+		return verbs_fail(ret);
 	channel = calloc(1, sizeof(*channel));
 	if (channel == NULL)
 		return NULL;
@@ -123,7 +126,8 @@ VERBS_EXPORT int
 ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
 {
 	VERBS_PASS_FOREIGN(channel->context, ibv_destroy_comp_channel, channel);
-	return verbs_destroyed(channel, VERBS_LOCKED(close_channel(verbs_channel(channel))));
+	return verbs_destroyed(
+		channel, VERBS_LOCKED(channel->context, close_channel(verbs_channel(channel))));
 }
 
 void
@@ -160,8 +164,8 @@ ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq
 	int ret;
 
 	VERBS_PASS_FOREIGN(channel->context, ibv_get_cq_event, channel, cq, cq_context);
-	while ((ret = VERBS_LOCKED(take_notification(verbs_channel(channel), cq, cq_context))) ==
-	       -EAGAIN) {
+	while ((ret = VERBS_LOCKED(channel->context, take_notification(verbs_channel(channel), cq,
+								       cq_context))) == -EAGAIN) {
 		ret = verbs_bell_wait(&verbs_channel(channel)->bell);
 		if (ret < 0)
 			break;

@@ -12,7 +12,14 @@
 #undef ibv_reg_mr
 #undef ibv_reg_mr_iova
 
-extern struct ibv_device *const verbs_device;
+/* This process's device. The one that a forked child inherited is to it as if unplugged. */
+extern struct ibv_device *verbs_device;
+
+/* Whether a device is that one or an inherited one, and so none of the real library's. */
+bool verbs_is_ours(const struct ibv_device *device);
+
+/* In a forked child, replaces the device with one that has no contexts. False without memory. */
+bool verbs_device_renew(void);
 
 /* The real libibverbs' function of that name, or NULL. */
 void *verbs_real(const char *name);
@@ -22,9 +29,25 @@ void *verbs_real(const char *name);
 /* Leaves a call on another device's context to the real library. */
 #define VERBS_PASS_FOREIGN(context, function, ...)                \
 	do {                                                      \
-		if ((context)->device != verbs_device)            \
+		if (!verbs_is_ours((context)->device))            \
 			return VERBS_REAL(function)(__VA_ARGS__); \
 	} while (0)
+
+/* 0, or -EIO for a context that came through fork(). */
+static __rte_always_inline int
+verbs_check_context(const struct ibv_context *context)
+{
+	if (unlikely(context->device != verbs_device))
+		return ROCE_REFUSE(EIO, "a forked child cannot use its parent's objects");
+	return 0;
+}
+
+/* verbs_enter(), for a call on a context or on one of its objects. */
+static __rte_always_inline int
+verbs_enter_context(const struct ibv_context *context)
+{
+	return verbs_check_context(context) != 0 ? -EIO : verbs_enter();
+}
 
 /* A handle ties an object to its address and its context, as the kernel's tie it to a file. */
 #define VERBS_HANDLE(object) ((uint32_t)(((uintptr_t)(object) ^ (uintptr_t)(object)->context) >> 4))
@@ -37,7 +60,8 @@ void *verbs_real(const char *name);
 		 : ROCE_REFUSE(ENOENT, "%s is not a live object of its context", #object))
 
 /* VERBS_LOCKED(), for a call on an object that must pass that check. */
-#define VERBS_LOCKED_ON(object, call) (VERBS_CHECK(object) != 0 ? -ENOENT : VERBS_LOCKED(call))
+#define VERBS_LOCKED_ON(object, call) \
+	(VERBS_CHECK(object) != 0 ? -ENOENT : VERBS_LOCKED((object)->context, call))
 
 /* Turns 0 or a negative errno into what most calls return, and sets errno. */
 static inline int
@@ -57,15 +81,15 @@ verbs_fail(int result)
 	return NULL;
 }
 
-/* Makes a call that gives 0 or a negative errno, under the lock. */
-#define VERBS_LOCKED(call)                         \
-	({                                         \
-		int locked_result = verbs_enter(); \
-		if (locked_result == 0) {          \
-			locked_result = (call);    \
-			verbs_leave();             \
-		}                                  \
-		locked_result;                     \
+/* Makes a call for a context, under the lock. It gives 0 or a negative errno. */
+#define VERBS_LOCKED(context, call)                               \
+	({                                                        \
+		int locked_result = verbs_enter_context(context); \
+		if (locked_result == 0) {                         \
+			locked_result = (call);                   \
+			verbs_leave();                            \
+		}                                                 \
+		locked_result;                                    \
 	})
 
 /* Stores a new native object, and gives 0 or a negative errno. */

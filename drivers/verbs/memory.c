@@ -14,8 +14,9 @@ ibv_alloc_pd(struct ibv_context *context)
 		return NULL;
 	pd->ibv.context = context;
 	VERBS_STAMP(&pd->ibv);
-	return verbs_created(pd, VERBS_LOCKED(VERBS_MAKE(
-					 pd->native, roce_pd_alloc(verbs_ctx(context)->native))));
+	return verbs_created(
+		pd, VERBS_LOCKED(context, VERBS_MAKE(pd->native,
+						     roce_pd_alloc(verbs_ctx(context)->native))));
 }
 
 VERBS_EXPORT int

@@ -43,7 +43,7 @@ convert_send(const struct ibv_qp *qp, const struct ibv_send_wr *wr, struct roce_
 static int
 post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
-	int ret = verbs_enter();
+	int ret = verbs_enter_context(qp->context);
 	unsigned int count = 0;
 	bool wrote = false;
 
@@ -68,10 +68,10 @@ post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr
 
 /* Posts to `qp` or, if that is NULL, to `srq`. */
 static __rte_always_inline int
-post_receives(struct roce_qp *qp, struct roce_srq *srq, struct ibv_recv_wr *wr,
-	      struct ibv_recv_wr **bad_wr)
+post_receives(const struct ibv_context *context, struct roce_qp *qp, struct roce_srq *srq,
+	      struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	int ret = verbs_enter();
+	int ret = verbs_enter_context(context);
 
 	if (likely(ret == 0)) {
 		for (; wr != NULL; wr = wr->next) {
@@ -99,13 +99,13 @@ post_receives(struct roce_qp *qp, struct roce_srq *srq, struct ibv_recv_wr *wr,
 static int
 post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	return post_receives(verbs_qp(qp)->native, NULL, wr, bad_wr);
+	return post_receives(qp->context, verbs_qp(qp)->native, NULL, wr, bad_wr);
 }
 
 static int
 post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	return post_receives(NULL, verbs_srq(srq)->native, wr, bad_wr);
+	return post_receives(srq->context, NULL, verbs_srq(srq)->native, wr, bad_wr);
 }
 
 static int
@@ -127,7 +127,7 @@ bind_type_1(struct ibv_qp *qp, struct ibv_mw *mw, const struct ibv_mw_bind *bind
 static int
 bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 {
-	return verbs_status(VERBS_LOCKED(bind_type_1(qp, mw, bind)));
+	return verbs_status(VERBS_LOCKED(qp->context, bind_type_1(qp, mw, bind)));
 }
 
 void

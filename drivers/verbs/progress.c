@@ -38,7 +38,7 @@ enum thread_state {
 	ON_LINK
 };
 
-static struct {
+static struct progress {
 	pthread_mutex_t lock;
 	struct roce_worker *worker;
 	SLIST_HEAD(, verbs_service) services;
@@ -375,4 +375,5 @@ verbs_progress_forked(void)
 	SLIST_FOREACH(service, &progress.services, link)
 		if (service->forked != NULL)
 			service->forked();
+	progress = (struct progress){ .lock = PTHREAD_MUTEX_INITIALIZER };
 }

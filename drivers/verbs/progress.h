@@ -18,7 +18,7 @@ int verbs_progress_start(struct roce_dev *dev, int core);
  */
 bool verbs_progress_stop(void);
 
-/* Runs the fork hooks, in the child. */
+/* In a forked child, runs the fork hooks and forgets the thread, the lock and the services. */
 void verbs_progress_forked(void);
 
 /* verbs_enter() without the start. */

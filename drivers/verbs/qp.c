@@ -98,9 +98,9 @@ make_qp(struct verbs_qp *qp, struct ibv_qp_init_attr_ex *attr)
 }
 
 static struct ibv_qp *
-create_qp_ex(struct ibv_context *context __rte_unused, struct ibv_qp_init_attr_ex *attr)
+create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
 {
-	int ret = check_attr(attr);
+	int ret = verbs_check_context(context) != 0 ? -EIO : check_attr(attr);
 	struct verbs_qp *qp;
 
 	if (ret < 0)
@@ -121,7 +121,7 @@ create_qp_ex(struct ibv_context *context __rte_unused, struct ibv_qp_init_attr_e
 		.cond = PTHREAD_COND_INITIALIZER,
 	};
 	VERBS_STAMP(&qp->ibv);
-	return verbs_created(qp, VERBS_LOCKED(make_qp(qp, attr)));
+	return verbs_created(qp, VERBS_LOCKED(qp->ibv.context, make_qp(qp, attr)));
 }
 
 VERBS_EXPORT struct ibv_qp *

@@ -52,18 +52,18 @@ read_device(void *attr, size_t size)
 }
 
 static int
-query_device_ex(struct ibv_context *context __rte_unused,
+query_device_ex(struct ibv_context *context,
 		const struct ibv_query_device_ex_input *input __rte_unused,
 		struct ibv_device_attr_ex *attr, size_t size)
 {
-	return verbs_status(VERBS_LOCKED(read_device(attr, size)));
+	return verbs_status(VERBS_LOCKED(context, read_device(attr, size)));
 }
 
 VERBS_EXPORT int
 ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device_attr)
 {
 	VERBS_PASS_FOREIGN(context, ibv_query_device, context, device_attr);
-	return verbs_status(VERBS_LOCKED(read_device(device_attr, sizeof(*device_attr))));
+	return verbs_status(VERBS_LOCKED(context, read_device(device_attr, sizeof(*device_attr))));
 }
 
 static int
@@ -79,10 +79,9 @@ read_port(uint8_t port_num, void *attr, size_t size)
 }
 
 static int
-query_port(struct ibv_context *context __rte_unused, uint8_t port_num, struct ibv_port_attr *attr,
-	   size_t size)
+query_port(struct ibv_context *context, uint8_t port_num, struct ibv_port_attr *attr, size_t size)
 {
-	return verbs_status(VERBS_LOCKED(read_port(port_num, attr, size)));
+	return verbs_status(VERBS_LOCKED(context, read_port(port_num, attr, size)));
 }
 
 VERBS_EXPORT int
@@ -96,7 +95,8 @@ ibv_query_port(struct ibv_context *context, uint8_t port_num,
 
 /* An empty entry is all zeros, and gives -ENODATA. */
 static int
-read_gid(uint32_t port_num, uint32_t index, struct ibv_gid_entry *entry)
+read_gid(const struct ibv_context *context, uint32_t port_num, uint32_t index,
+	 struct ibv_gid_entry *entry)
 {
 	const char *iface = verbs_settings()->iface;
 	struct roce_gid_attr attr = { 0 };
@@ -104,7 +104,7 @@ read_gid(uint32_t port_num, uint32_t index, struct ibv_gid_entry *entry)
 
 	*entry = (struct ibv_gid_entry){ 0 };
 	if (ret == 0)
-		ret = VERBS_LOCKED(roce_gid_query(verbs_dev(), index, &attr));
+		ret = VERBS_LOCKED(context, roce_gid_query(verbs_dev(), index, &attr));
 	if (ret < 0)
 		return ret;
 	*entry = (struct ibv_gid_entry){
@@ -124,7 +124,7 @@ ibv_query_gid(struct ibv_context *context, uint8_t port_num, int index, union ib
 	int ret;
 
 	VERBS_PASS_FOREIGN(context, ibv_query_gid, context, port_num, index, gid);
-	ret = read_gid(port_num, index, &entry);
+	ret = read_gid(context, port_num, index, &entry);
 	*gid = entry.gid;
 	return ret == -ENODATA || verbs_status(ret) == 0 ? 0 : -1;
 }
@@ -136,7 +136,7 @@ ibv_query_gid_type(struct ibv_context *context, uint8_t port_num, unsigned int i
 	int ret;
 
 	VERBS_PASS_FOREIGN(context, ibv_query_gid_type, context, port_num, index, type);
-	ret = read_gid(port_num, index, &entry);
+	ret = read_gid(context, port_num, index, &entry);
 	*type = entry.gid_type == IBV_GID_TYPE_ROCE_V2;
 	return ret == -ENODATA || verbs_status(ret) == 0 ? 0 : -1;
 }
@@ -158,7 +158,7 @@ _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, uint32_t gid_i
 	VERBS_PASS_FOREIGN(context, _ibv_query_gid_ex, context, port_num, gid_index, entry, flags,
 			   entry_size);
 	ret = check_entry_format(flags, entry_size);
-	return verbs_status(ret < 0 ? ret : read_gid(port_num, gid_index, entry));
+	return verbs_status(ret < 0 ? ret : read_gid(context, port_num, gid_index, entry));
 }
 
 VERBS_EXPORT ssize_t
@@ -173,7 +173,7 @@ _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries,
 		return -EINVAL;
 	for (uint32_t index = 0; index < ROCE_MAX_GIDS; index++) {
 		struct ibv_gid_entry entry;
-		int ret = read_gid(ROCE_PORT_NUM, index, &entry);
+		int ret = read_gid(context, ROCE_PORT_NUM, index, &entry);
 
 		if (ret == -ENODATA)
 			continue;
@@ -197,6 +197,7 @@ ibv_query_pkey(struct ibv_context *context, uint8_t port_num, int index, __be16 
 	ret = check_port(port_num);
 	if (ret == 0)
 		ret = VERBS_LOCKED(
+			context,
 			roce_pkey_query(verbs_dev(), RTE_MIN((uint32_t)index, 0xffffu), &value));
 	*pkey = rte_cpu_to_be_16(value);
 	return verbs_status(ret) == 0 ? 0 : -1;
@@ -224,9 +225,9 @@ read_clock(struct ibv_values_ex *values)
 }
 
 static int
-query_rt_values(struct ibv_context *context __rte_unused, struct ibv_values_ex *values)
+query_rt_values(struct ibv_context *context, struct ibv_values_ex *values)
 {
-	return verbs_status(VERBS_LOCKED(read_clock(values)));
+	return verbs_status(VERBS_LOCKED(context, read_clock(values)));
 }
 
 void

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The life of the process's device: started on first use, lost by a fork, closed at exit. */
+/* The life of the process's device: started on first use, left behind by a fork, closed at exit. */
 
 #include <dlfcn.h>
 #include <signal.h>
@@ -8,7 +8,7 @@
 
 #include <rte_eal.h>
 
-#include "common/log.h"
+#include "front.h"
 #include "progress.h"
 #include "setup.h"
 
@@ -127,7 +127,8 @@ start(void)
 	static atomic_flag told = ATOMIC_FLAG_INIT;
 
 	if (phase == FORKED && !atomic_flag_test_and_set(&told))
-		ROCE_LOG(ERR, "a child that was forked after the device started cannot use it");
+		ROCE_LOG(ERR, "a child that was forked after the device started cannot use it, "
+			      "and gets its own only on the local link, without --ip");
 	/* An error would make such a thread, like rping's, call exit() with another status. */
 	while (phase == CLOSED && exiting_thread != 0 && exiting_thread != gettid())
 		pause();
@@ -188,7 +189,10 @@ at_exit(int status __rte_unused, void *argument __rte_unused)
 	close_device();
 }
 
-/* The EAL's memory is shared with the parent, so the child cannot even open another device. */
+/*
+ * No lock is held across fork(): the child never looks at the device that it inherits, and DPDK's
+ * own tables change only while a device starts or closes.
+ */
 static void
 in_child(void)
 {
@@ -196,9 +200,13 @@ in_child(void)
 
 	if (was == STARTING || was == STARTED)
 		phase = FORKED;
-	if (was == STARTED) {
-		verbs_progress_forked();
-		verbs_setup_forget(&setup);
+	if (was != STARTED)
+		return;
+	verbs_progress_forked();
+	verbs_setup_forget(&setup);
+	if (verbs_setup_can_repeat(&setup) && verbs_device_renew()) {
+		pthread_mutex_init(&start_lock, NULL);
+		phase = UNUSED;
 	}
 }
 

@@ -27,7 +27,7 @@ bool verbs_starting(void);
 
 /*
  * Starts DPDK, the device and the progress thread, the first time. Returns 0 or a negative errno:
- * EIO in a child that was forked after the start, and after the exit hooks have run.
+ * EIO in a forked child that cannot have a device of its own, and after the exit hooks have run.
  */
 int verbs_start(void);
 
@@ -59,7 +59,7 @@ struct verbs_service {
 	uint64_t (*deadline)(void); /* on roce_dev_now()'s clock, or ROCE_NEVER */
 	/* At exit. What it posts is sent before the device closes. */
 	void (*exit)(void);
-	/* In a forked child, which must not call libroce. */
+	/* In a forked child, which must not call libroce. The service is then no longer added. */
 	void (*forked)(void);
 	SLIST_ENTRY(verbs_service) link;
 };

@@ -2,9 +2,11 @@
 #include <argz.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include <rte_eal.h>
 #include <rte_ethdev.h>
+#include <rte_memory.h>
 
 #include <roce_capture.h>
 #include <roce_ethdev.h>
@@ -18,9 +20,25 @@
 #define QUIET_EAL "roce-run --log-level=warning "
 #define OWN_EAL "--no-pci --no-huge -m 256 --no-shconf --no-telemetry -l %d"
 
+/* With --no-huge the heap is a shared mapping of a memfd, in which a child would meet its parent.
+ */
 static int
-start_eal(const char *arguments)
+make_private(const struct rte_memseg_list *list __rte_unused, const struct rte_memseg *first,
+	     size_t length, void *argument __rte_unused)
 {
+	int fd = rte_memseg_get_fd_thread_unsafe(first);
+
+	/* Without a memfd it is private already. */
+	if (fd >= 0 && mmap(first->addr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED,
+			    fd, 0) == MAP_FAILED)
+		return ROCE_REFUSE(ENOMEM, "cannot remap DPDK's memory: %s", strerror(errno));
+	return 0;
+}
+
+static int
+start_eal(struct verbs_setup *setup)
+{
+	const char *arguments = setup->settings->eal;
 	/* The EAL keeps pointers into both. */
 	static char *words, **argv;
 	size_t length, argc;
@@ -47,7 +65,8 @@ start_eal(const char *arguments)
 	argz_extract(words, length, argv);
 	if (rte_eal_init((int)argc, argv) < 0)
 		return ROCE_REFUSE(ENODEV, "DPDK did not start: %s", rte_strerror(rte_errno));
-	return 0;
+	setup->private_heap = verbs_setup_is_local(setup);
+	return setup->private_heap && rte_memseg_contig_walk(make_private, NULL) != 0 ? -ENOMEM : 0;
 }
 
 static struct roce_link *
@@ -140,8 +159,8 @@ add_addresses(const struct verbs_setup *setup)
 int
 verbs_setup_open(struct verbs_setup *setup)
 {
-	const char *capture = setup->settings->capture;
-	int ret = start_eal(setup->settings->eal);
+	const char *capture = setup->forked ? NULL : setup->settings->capture;
+	int ret = start_eal(setup);
 	struct roce_dev_attr attr;
 
 	if (ret < 0)
@@ -187,6 +206,8 @@ verbs_setup_close(struct verbs_setup *setup)
 void
 verbs_setup_forget(struct verbs_setup *setup)
 {
+	setup->forked = true;
+	roce_capture_forget(roce_dev_link(setup->dev));
 	if (verbs_setup_is_local(setup))
 		roce_local_forget(setup->medium);
 	else if (setup->settings->iface != NULL)

@@ -11,6 +11,8 @@ struct verbs_setup {
 	struct roce_dev *dev;
 	struct roce_link *medium; /* the link, without the capture around it */
 	rte_be64_t guid;
+	bool private_heap; /* fork() copies the EAL's memory */
+	bool forked; /* so the capture file is an ancestor's */
 };
 
 /* Starts the EAL if the program has not, which pins the calling thread, and opens the device. */
@@ -26,6 +28,13 @@ static inline bool
 verbs_setup_is_local(const struct verbs_setup *setup)
 {
 	return setup->settings->iface == NULL && setup->settings->eal == NULL;
+}
+
+/* Whether a forked child may open a device with the same settings. */
+static inline bool
+verbs_setup_can_repeat(const struct verbs_setup *setup)
+{
+	return setup->private_heap && setup->settings->nb_addresses == 0;
 }
 
 #endif

@@ -48,14 +48,14 @@ ibv_import_dm(struct ibv_context *context, uint32_t dm_handle)
 VERBS_EXPORT void
 ibv_unimport_pd(struct ibv_pd *pd)
 {
-	if (pd->context->device != verbs_device)
+	if (!verbs_is_ours(pd->context->device))
 		VERBS_REAL(ibv_unimport_pd)(pd);
 }
 
 VERBS_EXPORT void
 ibv_unimport_mr(struct ibv_mr *mr)
 {
-	if (mr->context->device != verbs_device)
+	if (!verbs_is_ours(mr->context->device))
 		VERBS_REAL(ibv_unimport_mr)(mr);
 }
 

@@ -16,6 +16,7 @@
 #include "rig.h"
 
 #define IDLE_SECONDS 2
+#define FORK_ROUNDS 200
 
 struct card {
 	union ibv_gid gid;
@@ -148,10 +149,62 @@ last_ack(void)
 }
 
 static void
+assert_inherited(struct rig *old, struct ibv_qp *old_qp)
+{
+	struct ibv_send_wr send = { 0 }, *bad_send;
+	struct ibv_recv_wr receive = { 0 }, *bad_receive;
+	struct ibv_async_event event;
+	struct ibv_cq *cq;
+	struct ibv_wc wc;
+	void *user;
+
+	assert_int_equal(ibv_post_send(old_qp, &send, &bad_send), EIO);
+	assert_int_equal(ibv_post_recv(old_qp, &receive, &bad_receive), EIO);
+	assert_int_equal(ibv_poll_cq(old->cq, 1, &wc), -EIO);
+	assert_int_equal(ibv_start_poll(old->cq_ex, &(struct ibv_poll_cq_attr){ 0 }), EIO);
+	assert_int_equal(ibv_req_notify_cq(old->cq, 0), EIO);
+	assert_int_equal(ibv_get_cq_event(old->channel, &cq, &user), -1);
+	assert_int_equal(ibv_get_async_event(old->context, &event), -1);
+	assert_null(ibv_alloc_pd(old->context));
+	assert_null(ibv_reg_mr(old->pd, old->words, sizeof(old->words), 0));
+	assert_int_equal(ibv_destroy_qp(old_qp), EIO);
+	assert_int_equal(ibv_dereg_mr(old->mr), EIO);
+	assert_int_equal(ibv_close_device(old->context), -1);
+}
+
+/* Parent and child both have traffic at once, and so have the child and its own. */
+static void
+fork_and_talk(int generations)
+{
+	struct ibv_qp *old_qp = qp;
+	struct rig old = rig;
+	pid_t child = fork();
+
+	if (child == 0) {
+		talk_to_self();
+		assert_memory_not_equal(&rig.gid, &old.gid, sizeof(old.gid));
+		assert_inherited(&old, old_qp);
+		if (generations > 1)
+			fork_and_talk(generations - 1);
+	}
+	for (int i = 0; i < FORK_ROUNDS; i++)
+		write_and_read_back(qp, (uintptr_t)rig.words, rig.mr->rkey);
+	if (child == 0)
+		exit(EXIT_SUCCESS);
+	reap(child);
+	write_and_read_back(qp, (uintptr_t)rig.words, rig.mr->rkey);
+}
+
+static void
 late_fork(void)
 {
-	struct ibv_send_wr wr = { 0 }, *bad;
-	struct ibv_wc wc;
+	talk_to_self();
+	fork_and_talk(2);
+}
+
+static void
+refused_fork(void)
+{
 	pid_t child;
 
 	talk_to_self();
@@ -159,9 +212,7 @@ late_fork(void)
 	if (child == 0) {
 		assert_null(rig_open_device());
 		assert_int_equal(errno, EIO);
-		assert_int_equal(ibv_post_send(qp, &wr, &bad), EIO);
-		assert_int_equal(ibv_poll_cq(rig.cq, 1, &wc), -EIO);
-		assert_int_equal(ibv_destroy_qp(qp), EIO);
+		assert_inherited(&rig, qp);
 		return;
 	}
 	reap(child);
@@ -210,8 +261,9 @@ main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} cases[] = {
-		{ "sleeper", sleeper }, { "last-ack", last_ack },	{ "late-fork", late_fork },
-		{ "own-eal", own_eal }, { "undisturbed", undisturbed },
+		{ "sleeper", sleeper },	    { "last-ack", last_ack },
+		{ "late-fork", late_fork }, { "refused-fork", refused_fork },
+		{ "own-eal", own_eal },	    { "undisturbed", undisturbed },
 	};
 
 	/* Or cmocka would not say which check failed. */

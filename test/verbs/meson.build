@@ -8,4 +8,4 @@ foreach name : ['lifecycle', 'verbs_calls']
 endforeach
 
 executable('rdma_cm_calls', 'rdma_cm_calls.c',
-        dependencies: [dependency('librdmacm'), dependency('cmocka')])
+        dependencies: [dependency('libibverbs'), dependency('librdmacm'), dependency('cmocka')])

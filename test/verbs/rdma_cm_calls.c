@@ -10,6 +10,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -355,6 +356,33 @@ test_a_child_leaves_the_channel_alone(void **state __attribute__((unused)))
 	expect(server, RDMA_CM_EVENT_CONNECT_REQUEST);
 }
 
+/* librdmacm has the parent's device open by then, and must find the child's. */
+static void
+test_a_child_connects_to_its_parent(void **state __attribute__((unused)))
+{
+	struct rdma_cm_id *listener = new_listener(RDMA_PS_TCP);
+	in_port_t port = rdma_get_src_port(listener);
+	struct ibv_context *parents = resolve(RDMA_PS_TCP, "127.0.0.1", port)->verbs;
+	pid_t child = fork();
+	int status;
+
+	if (child == 0) {
+		struct rdma_cm_id *id;
+
+		/* Or a failed check would go on to the next test, in both processes. */
+		setenv("CMOCKA_TEST_ABORT", "1", 1);
+		client = rdma_create_event_channel();
+		id = ask(RDMA_PS_TCP, "127.0.0.1", port);
+		assert_ptr_not_equal(id->verbs, parents);
+		assert_non_null(ibv_alloc_pd(id->verbs));
+		expect(client, RDMA_CM_EVENT_REJECTED);
+		_exit(seen.status != REJECTED_BY_APPLICATION);
+	}
+	assert_done(rdma_reject(expect(server, RDMA_CM_EVENT_CONNECT_REQUEST), NULL, 0));
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, 0);
+}
+
 static void
 test_a_replaced_descriptor_is_ordinary(void **state __attribute__((unused)))
 {
@@ -400,6 +428,7 @@ main(void)
 		TEST(test_leaving_a_group_drops_its_event),
 		TEST(test_waiting),
 		TEST(test_a_child_leaves_the_channel_alone),
+		TEST(test_a_child_connects_to_its_parent),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

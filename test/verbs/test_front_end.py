@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+PCAP_HEADER_SIZE = 24
 # The real library serves these for any device, for they touch only public fields or no object.
 LEFT_TO_LIBIBVERBS = re.compile(
     r"""ibv_ack_(async_event|cq_events) | ibv_get_device_name | ibv_\w+_str
@@ -50,8 +51,19 @@ def test_lifecycle(roce_run, build, case):
     assert roce_run.run(build / "test/verbs/lifecycle", case) == ""
 
 
-def test_a_child_forked_after_the_start_is_told_once(roce_run, build):
-    report = roce_run.run(build / "test/verbs/lifecycle", "late-fork")
+def test_a_child_forked_after_the_start_gets_its_own_device(roce_run, build):
+    roce_run.run(build / "test/verbs/lifecycle", "late-fork")
+
+
+def test_a_child_leaves_the_capture_alone(roce_run, build, tmp_path):
+    capture = tmp_path / "frames.pcap"
+    roce_run.run(build / "test/verbs/lifecycle", "late-fork", options=["--capture", capture])
+    assert capture.read_bytes().count(capture.read_bytes()[:PCAP_HEADER_SIZE]) == 1
+
+
+def test_a_child_that_cannot_have_a_device_is_told_once(roce_run, build):
+    options = ["--ip", "10.0.0.1/24"]
+    report = roce_run.run(build / "test/verbs/lifecycle", "refused-fork", options=options)
     assert report.count("forked after the device started") == 1
 
 

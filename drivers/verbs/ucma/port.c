@@ -120,3 +120,9 @@ ucma_port_release(struct ucma_id *id)
 	if (id->published && !is_published_by_another(id))
 		ucma_host_withdraw(id);
 }
+
+void
+ucma_ports_forget(void)
+{
+	memset(buckets, 0, sizeof(buckets));
+}

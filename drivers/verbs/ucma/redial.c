@@ -68,3 +68,10 @@ ucma_redial_poll(void)
 			ucma_event_add(id, UCMA_EVENT_UNREACHABLE, error);
 	}
 }
+
+void
+ucma_redial_forget(void)
+{
+	TAILQ_INIT(&waiting);
+	last_accepted = (struct roce_cm_addr){ 0 };
+}

@@ -137,6 +137,15 @@ close_cm(void)
 	ucma_cm = NULL;
 }
 
+/* The parent's IDs keep their handles, which librdmacm's table still has too. */
+static void
+forget_cm(void)
+{
+	ucma_cm = NULL;
+	ucma_ports_forget();
+	ucma_redial_forget();
+}
+
 int
 ucma_service_start(void)
 {
@@ -144,6 +153,7 @@ ucma_service_start(void)
 		.poll = poll_cm,
 		.deadline = deadline,
 		.exit = close_cm,
+		.forked = forget_cm,
 	};
 
 	if (ucma_cm != NULL)

@@ -180,6 +180,7 @@ bool ucma_host_find(enum roce_cm_space space, uint16_t port, union ibv_gid *gid)
 int ucma_port_take(struct ucma_id *id, bool publish);
 int ucma_port_check_exclusive(const struct ucma_id *id);
 void ucma_port_release(struct ucma_id *id);
+void ucma_ports_forget(void);
 
 /* connect.c */
 int ucma_listen(struct ucma_call *call);
@@ -196,6 +197,7 @@ void ucma_ah_attr_write(const struct ibv_ah_attr *from, struct ib_uverbs_ah_attr
 bool ucma_redial_absorbs(struct ucma_id *id, const struct roce_cm_event *event);
 void ucma_redial_cancel(struct ucma_id *id);
 void ucma_redial_poll(void);
+void ucma_redial_forget(void);
 uint64_t ucma_redial_deadline(void);
 
 /* multicast.c */
