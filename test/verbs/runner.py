@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-PATIENCE = 120  # seconds that one program may take
+PATIENCE = 60  # seconds that one program may take
 TCP_LISTEN = "0A"
 FIRST_PORT_LOCK = 256  # the offset in a link's file from which locks are claims on ports
 
