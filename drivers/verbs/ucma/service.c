@@ -45,8 +45,12 @@ adopt_request(struct ucma_id *id, const struct ucma_id *listener, struct roce_cm
 	id->state = UCMA_CONNECTING;
 	id->source = (struct ucma_address){ .cm = info.local, .family = family };
 	id->destination = (struct ucma_address){ .cm = info.remote, .family = family };
-	if (listener->source.host && listener->source.family == family)
+	if (listener->source.host && listener->source.family == family) {
 		id->source = listener->source;
+		/* libfabric knows a peer on its own host by the host's address. */
+		if (verbs_local_link() != NULL)
+			id->destination.cm.gid = listener->source.cm.gid;
+	}
 	id->sgid = info.local.gid;
 	id->dgid = info.remote.gid;
 	id->sgid_index = info.ah_attr.grh.sgid_index;
