@@ -9,3 +9,7 @@ endforeach
 
 executable('rdma_cm_calls', 'rdma_cm_calls.c',
         dependencies: [dependency('libibverbs'), dependency('librdmacm'), dependency('cmocka')])
+
+# For the linters. Its test uses mpicc, since Open MPI may be installed after this is configured.
+executable('allreduce', 'allreduce.c',
+        dependencies: dependency('ompi-c', required: false, disabler: true, include_type: 'system'))

@@ -150,3 +150,10 @@ def test_an_installation_works_wherever_it_is_put(roce_run, build, tmp_path):
     subprocess.run([*install, "--tags", "roce-run"], check=True)
     (roce_run.program,) = tmp_path.rglob("roce-run")
     assert gids(roce_run) == ["::ffff:192.0.2.1"]
+
+
+def test_a_real_time_program_starts_on_one_cpu(roce_run):
+    confined = ["chrt", "--fifo", "1", "taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    if subprocess.run([*confined, "true"]).returncode != 0:
+        pytest.skip("real-time scheduling is not permitted")
+    assert "PORT_ACTIVE" in roce_run.run(*confined, "ibv_devinfo")
