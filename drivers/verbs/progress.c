@@ -8,6 +8,7 @@
 #include <rte_time.h>
 
 #include "events.h"
+#include "lock.h"
 #include "progress.h"
 
 #define US UINT64_C(1000)
@@ -27,7 +28,7 @@
 #define SERVICE_POLLS 256 /* idle polls between two turns of the services */
 #define EXIT_NS (200000 * US)
 
-/* Of a run of posts, the first leave at once and the rest in bursts. */
+/* A run of posts leaves in bursts, but its first at once, unless the last run was long. */
 #define PROMPT_POSTS 2
 #define POST_BURST 32
 #define PENALTY_POSTS 4096 /* that leave at once, after a run was left waiting */
@@ -39,13 +40,14 @@ enum thread_state {
 };
 
 static struct progress {
-	pthread_mutex_t lock;
+	struct verbs_mutex lock;
 	struct roce_worker *worker;
 	SLIST_HEAD(, verbs_service) services;
 	unsigned int holder_lcore;
 	uint32_t calls;
 	uint32_t idle_polls;
 	uint32_t run; /* posts since the last poll */
+	uint32_t prompt; /* how many of them leave at once */
 	uint32_t unsent; /* of their requests */
 	uint32_t penalty;
 	bool wrote; /* so the program may be spinning on memory for an answer */
@@ -54,7 +56,6 @@ static struct progress {
 	/* The thread reads these without the lock. */
 	_Atomic uint32_t effort; /* the program's polls and the frames they took */
 	_Atomic uint32_t effort_seen;
-	_Atomic uint32_t waiters;
 	_Atomic enum thread_state state;
 	atomic_bool stopping;
 
@@ -62,7 +63,7 @@ static struct progress {
 	sem_t recall;
 	pthread_t thread;
 	bool has_core;
-} progress = { .lock = PTHREAD_MUTEX_INITIALIZER };
+} progress;
 
 #define LOAD(field) atomic_load_explicit(&progress.field, memory_order_relaxed)
 #define STORE(field, value) atomic_store_explicit(&progress.field, value, memory_order_relaxed)
@@ -79,17 +80,13 @@ static __rte_always_inline void
 unlock(void)
 {
 	RTE_PER_LCORE(_lcore_id) = progress.holder_lcore;
-	pthread_mutex_unlock(&progress.lock);
+	verbs_mutex_unlock(&progress.lock);
 }
 
 void
 verbs_lock(void)
 {
-	if (unlikely(pthread_mutex_trylock(&progress.lock) != 0)) {
-		progress.waiters++;
-		pthread_mutex_lock(&progress.lock);
-		progress.waiters--;
-	}
+	verbs_mutex_lock(&progress.lock);
 	borrow_lcore();
 	progress.calls++;
 }
@@ -170,6 +167,8 @@ verbs_progress_poll(void)
 	unsigned int work = roce_worker_poll_holding(progress.worker);
 
 	STORE(effort, LOAD(effort) + 1 + work);
+	if (progress.run != 0)
+		progress.prompt = progress.run < POST_BURST ? PROMPT_POSTS : 0;
 	progress.run = 0;
 	progress.unsent = 0;
 	if (work == 0 && ++progress.idle_polls % SERVICE_POLLS != 0)
@@ -185,7 +184,7 @@ verbs_progress_posted(unsigned int count, bool wrote)
 	progress.unsent += count;
 	if (unlikely(progress.penalty != 0))
 		progress.penalty--;
-	else if (++progress.run > PROMPT_POSTS && progress.unsent < POST_BURST &&
+	else if (++progress.run > progress.prompt && progress.unsent < POST_BURST &&
 		 LOAD(state) == STANDING_BACK)
 		return;
 	progress.unsent = 0;
@@ -259,7 +258,7 @@ take_turn(struct watch *watch)
 	unsigned int work;
 	bool hold;
 
-	pthread_mutex_lock(&progress.lock);
+	verbs_mutex_lock(&progress.lock);
 	borrow_lcore();
 	STORE(state, AWAKE);
 	if (progress.unsent != 0 && watch->interval != 0)
@@ -308,8 +307,8 @@ run_thread(void *argument __rte_unused)
 			continue;
 		}
 		take_turn(&watch);
-		/* A mutex is not fair: one that is taken again at once starves its waiters. */
-		if (LOAD(waiters) != 0)
+		/* The lock is not fair: taking it again at once would starve its waiters. */
+		if (verbs_mutex_is_wanted(&progress.lock))
 			stand_back(REPLY_NS);
 	}
 	return NULL;
@@ -323,6 +322,7 @@ verbs_progress_start(struct roce_dev *dev, int core)
 	int error;
 
 	progress.dev = dev;
+	progress.prompt = PROMPT_POSTS;
 	progress.worker = roce_dev_worker(dev, 0);
 	progress.has_core = core >= 0;
 	sem_init(&progress.recall, 0, 0);
@@ -352,9 +352,12 @@ verbs_progress_stop(void)
 	STORE(stopping, true);
 	sem_post(&progress.recall);
 	roce_link_wake(roce_dev_link(progress.dev));
-	if (pthread_clockjoin_np(progress.thread, NULL, CLOCK_MONOTONIC, &until) != 0 ||
-	    pthread_mutex_clocklock(&progress.lock, CLOCK_MONOTONIC, &until) != 0)
+	if (pthread_clockjoin_np(progress.thread, NULL, CLOCK_MONOTONIC, &until) != 0)
 		return false;
+	end = roce_dev_now(progress.dev) + NSEC_PER_SEC;
+	while (!verbs_mutex_try(&progress.lock) && !verbs_mutex_retry(&progress.lock))
+		if (roce_dev_now(progress.dev) > end)
+			return false;
 	borrow_lcore();
 	STORE(state, AWAKE);
 	end = roce_dev_now(progress.dev) + EXIT_NS;
@@ -375,5 +378,5 @@ verbs_progress_forked(void)
 	SLIST_FOREACH(service, &progress.services, link)
 		if (service->forked != NULL)
 			service->forked();
-	progress = (struct progress){ .lock = PTHREAD_MUTEX_INITIALIZER };
+	progress = (struct progress){ 0 };
 }
