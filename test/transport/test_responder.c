@@ -53,6 +53,20 @@ TEST(a_burst_gets_one_ack)
 	expect_silence();
 }
 
+TEST(a_holding_poll_lets_a_reply_go_before_the_ack)
+{
+	struct packet packet;
+
+	SCRIPT();
+	packet = rdma_request(OP_WRITE_ONLY, 0, 0, 8);
+	vnet_inject_packet(net, &packet);
+	vnet_step(net, ROCE_NEVER); /* to when it arrives */
+	assert_int_equal(roce_worker_poll_holding(roce_dev_worker(b->dev, 0)), 2);
+	post(b, ROCE_WR_WRITE, 0, 8);
+	expect_frame(OP_WRITE_ONLY, 0);
+	expect_ack(0);
+}
+
 TEST(a_send_takes_its_receive_at_the_first_packet)
 {
 	SCRIPT();
@@ -284,6 +298,7 @@ main(void)
 		SCENE(a_gap_gets_one_nak_then_silence),
 		SCENE(the_psn_is_checked_before_all_else),
 		SCENE(a_burst_gets_one_ack),
+		SCENE(a_holding_poll_lets_a_reply_go_before_the_ack),
 		SCENE(a_send_takes_its_receive_at_the_first_packet),
 		SCENE(a_write_takes_its_receive_at_the_immediate),
 		SCENE(a_duplicate_is_acknowledged_but_not_executed),
