@@ -19,10 +19,11 @@ check_attr(const struct ibv_context *context, const struct ibv_cq_init_attr_ex *
 	if (attr->wc_flags & ~(uint64_t)WC_FIELDS)
 		return ROCE_REFUSE(EOPNOTSUPP, "wc_flags 0x%" PRIx64 " are not offered",
 				   attr->wc_flags & ~(uint64_t)WC_FIELDS);
-	if ((attr->comp_mask & ~IBV_CQ_INIT_ATTR_MASK_FLAGS) ||
-	    (attr->comp_mask != 0 && (attr->flags & ~IBV_CREATE_CQ_ATTR_SINGLE_THREADED)))
+	if ((attr->comp_mask & ~(IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD)) ||
+	    ((attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS) &&
+	     (attr->flags & ~IBV_CREATE_CQ_ATTR_SINGLE_THREADED)))
 		return ROCE_REFUSE(EOPNOTSUPP,
-				   "a CQ takes no parent domain, and cannot ignore overruns");
+				   "a CQ cannot ignore overruns, nor take unknown options");
 	return 0;
 }
 

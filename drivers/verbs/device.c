@@ -168,6 +168,7 @@ ibv_open_device(struct ibv_device *device)
 		.abi_compat = __VERBS_ABI_IS_EXTENDED,
 	};
 	verbs_query_ops(&ctx->ibv);
+	verbs_domain_ops(&ctx->ibv);
 	verbs_memory_ops(&ctx->ibv);
 	verbs_cq_ops(&ctx->ibv);
 	verbs_qp_ops(&ctx->ibv);

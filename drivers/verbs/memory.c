@@ -1,30 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Protection domains, regions and windows. */
+/* Regions and windows. */
 
 #include "objects.h"
-
-VERBS_EXPORT struct ibv_pd *
-ibv_alloc_pd(struct ibv_context *context)
-{
-	struct verbs_pd *pd;
-
-	VERBS_PASS_FOREIGN(context, ibv_alloc_pd, context);
-	pd = calloc(1, sizeof(*pd));
-	if (pd == NULL)
-		return NULL;
-	pd->ibv.context = context;
-	VERBS_STAMP(&pd->ibv);
-	return verbs_created(
-		pd, VERBS_LOCKED(context, VERBS_MAKE(pd->native,
-						     roce_pd_alloc(verbs_ctx(context)->native))));
-}
-
-VERBS_EXPORT int
-ibv_dealloc_pd(struct ibv_pd *pd)
-{
-	VERBS_PASS_FOREIGN(pd->context, ibv_dealloc_pd, pd);
-	return verbs_destroyed(pd, VERBS_LOCKED_ON(pd, roce_pd_free(verbs_pd(pd)->native)));
-}
 
 /* With no `conf`, the region is a null one. */
 static int

@@ -10,6 +10,7 @@ verbs_front_sources = verbs_settings_source + files(
         'cq.c',
         'cq_poll.c',
         'device.c',
+        'domain.c',
         'events.c',
         'memory.c',
         'post.c',

@@ -16,9 +16,17 @@ struct verbs_ctx {
 	struct roce_event next_event; /* while the bell rings; the rest wait in libroce */
 };
 
+struct verbs_td {
+	struct ibv_td ibv;
+	uint32_t parents; /* the parent domains that name it */
+};
+
 struct verbs_pd {
 	struct ibv_pd ibv;
 	struct roce_pd *native;
+	uint32_t parents;
+	struct verbs_pd *protection; /* only in a parent domain, as is the next */
+	struct verbs_td *thread;
 };
 
 struct verbs_mr {
@@ -79,6 +87,7 @@ struct verbs_qp {
 	{                                                   \
 		return (struct name *)(uintptr_t)object;    \
 	}
+VERBS_WRAPS(verbs_td, struct ibv_td)
 VERBS_WRAPS(verbs_pd, struct ibv_pd)
 VERBS_WRAPS(verbs_mr, struct ibv_mr)
 VERBS_WRAPS(verbs_mw, struct ibv_mw)
@@ -99,6 +108,7 @@ extern LIST_HEAD(verbs_ctx_list, verbs_ctx) verbs_contexts;
 
 /* Each sets the calls that libibverbs' inline functions make through a context. */
 void verbs_query_ops(struct verbs_context *context);
+void verbs_domain_ops(struct verbs_context *context);
 void verbs_memory_ops(struct verbs_context *context);
 void verbs_cq_ops(struct verbs_context *context);
 void verbs_qp_ops(struct verbs_context *context);

@@ -87,6 +87,37 @@ TEST(refusals_have_their_errno)
 	assert_int_equal(ibv_destroy_comp_channel(rig.channel), EBUSY);
 }
 
+TEST(a_parent_domain_stands_for_its_protection_domain)
+{
+	struct ibv_parent_domain_init_attr attr = {
+		.pd = rig.pd,
+		.td = ibv_alloc_td(rig.context, &(struct ibv_td_init_attr){ 0 }),
+	};
+	struct ibv_pd *parent = ibv_alloc_parent_domain(rig.context, &attr);
+	struct ibv_mr *mr;
+
+	assert_non_null(attr.td);
+	assert_non_null(parent);
+	mr = ibv_reg_mr(parent, rig.words, sizeof(rig.words), IBV_ACCESS_REMOTE_READ);
+	rig.words[1] = 7;
+	rig_post(&rig, near, IBV_WR_RDMA_READ, 0, ADDRESS(1), mr->rkey);
+	rig_complete(&rig, IBV_WC_SUCCESS);
+	assert_int_equal(rig.words[0], 7);
+	assert_int_equal(ibv_dereg_mr(mr), 0);
+	assert_int_equal(ibv_dealloc_pd(parent), 0);
+
+	attr.pd = ibv_alloc_pd(rig.context);
+	parent = ibv_alloc_parent_domain(rig.context, &attr);
+	attr.comp_mask = IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS;
+	assert_null(ibv_alloc_parent_domain(rig.context, &attr));
+	assert_int_equal(errno, EOPNOTSUPP);
+	assert_int_equal(ibv_dealloc_pd(attr.pd), EBUSY);
+	assert_int_equal(ibv_dealloc_td(attr.td), EBUSY);
+	assert_int_equal(ibv_dealloc_pd(parent), 0);
+	assert_int_equal(ibv_dealloc_pd(attr.pd), 0);
+	assert_int_equal(ibv_dealloc_td(attr.td), 0);
+}
+
 TEST(a_damaged_object_is_refused)
 {
 	struct ibv_pd copy = *rig.pd;
@@ -431,6 +462,7 @@ main(void)
 	const struct CMUnitTest cases[] = {
 		CASE(tables_are_read),
 		CASE(refusals_have_their_errno),
+		CASE(a_parent_domain_stands_for_its_protection_domain),
 		CASE(a_damaged_object_is_refused),
 		CASE(a_type_2_window_shows_its_new_key),
 		CASE(a_list_stops_at_its_bad_request),
