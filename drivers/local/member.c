@@ -10,7 +10,7 @@
 #include "wire/gid.h"
 
 #define DEFAULT_NAME "default"
-#define FIRST_ADDRESS RTE_IPV4(192, 0, 2, 1)
+#define FIRST_ADDRESS RTE_IPV4(192u, 0, 2, 1)
 #define NB_ADDRESSES 254
 #define PREFIX_LENGTH 24
 
