@@ -72,6 +72,17 @@ qp_of(const struct slot *slot)
 	return slot->own_qp != NULL ? slot->own_qp : roce_cm_qp(slot->id);
 }
 
+/* A caller's QP that went on sending could reach a later connection of the peer's QP. */
+static void
+stop_own_qp(const struct slot *slot)
+{
+	struct side *side = slot->end->side;
+
+	side->qp = slot->own_qp;
+	if (side->qp != NULL && side_state(side) != IBV_QPS_RESET)
+		side_set_state(side, IBV_QPS_ERR);
+}
+
 static void
 release(struct slot *slot)
 {
@@ -185,6 +196,7 @@ act(struct slot *slot)
 	} else if (slot->phase == OPEN && slot->sent < MESSAGES && chance(700)) {
 		send_token(slot);
 	} else if (slot->phase == OPEN || (slot->phase == ACCEPTED && chance(50))) {
+		stop_own_qp(slot);
 		check(roce_cm_disconnect(slot->id) == 0);
 		if (slot->phase == OPEN)
 			slot->phase = CLOSING;
@@ -237,6 +249,8 @@ on_event(struct end *end, const struct roce_cm_event *event)
 			ready(slot);
 	}
 	slot->phase = moves[event->type].to;
+	if (slot->phase == OVER)
+		stop_own_qp(slot);
 }
 
 /* No message may reach another connection than its own. */
