@@ -125,6 +125,8 @@ struct roce_cm {
 	uint64_t guid;
 	uint64_t now;
 	uint64_t polls;
+	uint64_t log_renewal;
+	unsigned int log_allowance;
 
 	struct roce_ctx *ctx;
 	struct roce_cq *cq;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Opening, closing and polling a connection manager. */
 
+#include <rte_cycles.h>
+
 #include "cm/cm.h"
 #include "common/alloc.h"
 
@@ -8,6 +10,7 @@
 #define DEFAULT_MAX_PEERS 262144
 #define DEFAULT_RESPONSE_TIMEOUT 20
 #define MAX_RETRIES 15
+#define LOG_LINES_PER_SECOND 10
 #define MAX_TABLE (1u << 24)
 
 static bool (*const handlers[])(struct roce_cm *cm) = {
@@ -110,6 +113,17 @@ dispatch(struct roce_cm *cm)
 	       message < RTE_DIM(handlers) && handlers[message] != NULL && handlers[message](cm);
 }
 
+/* A flood from an address that has no route would otherwise keep the worker writing lines. */
+static void
+limit_log(struct roce_cm *cm)
+{
+	if (cm->now >= cm->log_renewal) {
+		cm->log_renewal = cm->now + NS_PER_S;
+		cm->log_allowance = LOG_LINES_PER_SECOND;
+	}
+	roce_log_limit_refusals(&cm->log_allowance);
+}
+
 unsigned int
 roce_cm_poll(struct roce_cm *cm, struct roce_cm_event *events, unsigned int count)
 {
@@ -121,6 +135,7 @@ roce_cm_poll(struct roce_cm *cm, struct roce_cm_event *events, unsigned int coun
 		return 0;
 	roce_cm_tick(cm);
 	cm->polls++;
+	limit_log(cm);
 	taken = roce_cm_take_events(cm, events, count);
 	while (taken < count && TAILQ_EMPTY(&cm->eventful) && messages++ < ROCE_BURST &&
 	       roce_cm_channel_read(cm, &usable)) {
@@ -129,6 +144,7 @@ roce_cm_poll(struct roce_cm *cm, struct roce_cm_event *events, unsigned int coun
 			cm->stats.dropped++;
 		taken += roce_cm_take_events(cm, events + taken, count - taken);
 	}
+	roce_log_limit_refusals(NULL);
 	if (cm->wheel.next <= cm->now)
 		roce_wheel_run(&cm->wheel, cm->now);
 	return taken + roce_cm_take_events(cm, events + taken, count - taken);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Lookups, management datagrams that are not the manager's, wrong requests and floods. */
 
+#include <rte_log.h>
+
 #include "rig.h"
 #include "support/prng.h"
 
@@ -201,6 +203,32 @@ TEST(a_flood_of_requests_is_bounded_and_spares_established_traffic)
 	rig_close(r);
 }
 
+TEST(a_flood_from_beyond_the_routes_writes_few_lines)
+{
+	struct rig *r = rig_open(NULL);
+	unsigned int lines = 0;
+	FILE *log = tmpfile();
+	char line[256];
+
+	rig_establish(r, NULL, NULL);
+	rte_openlog_stream(log);
+	for (uint32_t number = 2; number < 502; number++) {
+		struct roce_mad mad = new_req(r, number);
+		struct packet packet = end_packet(&r->a, &mad);
+
+		packet.path.source.raw[14]++;
+		vnet_inject_packet(r->net, &packet);
+	}
+	rig_run(r, VNET_MS);
+	rte_openlog_stream(NULL);
+	for (rewind(log); fgets(line, sizeof(line), log) != NULL; lines++)
+		assert_non_null(strstr(line, "no route"));
+	fclose(log);
+	assert_in_range(lines, 1, 10);
+	assert_int_equal(r->b.sent[CM_REJ], 500);
+	rig_close(r);
+}
+
 TEST(full_tables_refuse_until_there_is_room)
 {
 	struct rig *r = rig_open(&(struct rig_conf){ .cm = { .max_ids = 2, .max_peers = 1 } });
@@ -255,6 +283,7 @@ main(void)
 		cmocka_unit_test(other_datagrams_are_answered_as_linux_does),
 		cmocka_unit_test(wrong_requests_are_rejected_with_their_reason),
 		cmocka_unit_test(a_flood_of_requests_is_bounded_and_spares_established_traffic),
+		cmocka_unit_test(a_flood_from_beyond_the_routes_writes_few_lines),
 		cmocka_unit_test(full_tables_refuse_until_there_is_room),
 		cmocka_unit_test(damaged_messages_leave_nothing_behind),
 	};
