@@ -107,13 +107,13 @@ ibv_get_device_list(int *num_devices)
 }
 
 VERBS_EXPORT void
-ibv_free_device_list(struct ibv_device **devices)
+ibv_free_device_list(struct ibv_device **list)
 {
-	struct device_list *list = RTE_PTR_SUB(devices, offsetof(struct device_list, devices));
+	struct device_list *whole = RTE_PTR_SUB(list, offsetof(struct device_list, devices));
 
-	if (list->real != NULL)
-		VERBS_REAL(ibv_free_device_list)(list->real);
-	free(list);
+	if (whole->real != NULL)
+		VERBS_REAL(ibv_free_device_list)(whole->real);
+	free(whole);
 }
 
 VERBS_EXPORT __be64

@@ -20,8 +20,7 @@
 #define QUIET_EAL "roce-run --log-level=warning "
 #define OWN_EAL "--no-pci --no-huge -m 256 --no-shconf --no-telemetry -l %d"
 
-/* With --no-huge the heap is a shared mapping of a memfd, in which a child would meet its parent.
- */
+/* With --no-huge the heap is a shared mapping of a memfd, where a child would meet its parent. */
 static int
 make_private(const struct rte_memseg_list *list __rte_unused, const struct rte_memseg *first,
 	     size_t length, void *argument __rte_unused)
@@ -29,6 +28,7 @@ make_private(const struct rte_memseg_list *list __rte_unused, const struct rte_m
 	int fd = rte_memseg_get_fd_thread_unsafe(first);
 
 	/* Without a memfd it is private already. */
+	// cppcheck-suppress leakReturnValNotUsed
 	if (fd >= 0 && mmap(first->addr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED,
 			    fd, 0) == MAP_FAILED)
 		return ROCE_REFUSE(ENOMEM, "cannot remap DPDK's memory: %s", strerror(errno));
