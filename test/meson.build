@@ -18,6 +18,7 @@ test_dep = declare_dependency(include_directories: test_dir,
 
 # Sorted, one to a line.
 subdir('cm')
+subdir('interop')
 subdir('perf')
 subdir('replay')
 subdir('sim')
