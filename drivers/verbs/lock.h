@@ -33,6 +33,12 @@ verbs_mutex_try(struct verbs_mutex *mutex)
 }
 
 static inline bool
+verbs_mutex_is_held(const struct verbs_mutex *mutex)
+{
+	return atomic_load_explicit(&mutex->held, memory_order_relaxed) != 0;
+}
+
+static inline bool
 verbs_mutex_is_wanted(const struct verbs_mutex *mutex)
 {
 	return atomic_load_explicit(&mutex->waiters, memory_order_relaxed) != 0;

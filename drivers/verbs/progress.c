@@ -188,7 +188,8 @@ verbs_progress_posted(unsigned int count, bool wrote)
 		 LOAD(state) == STANDING_BACK)
 		return;
 	progress.unsent = 0;
-	roce_worker_flush(progress.worker);
+	if (roce_worker_flush(progress.worker))
+		STORE(effort, LOAD(effort) + 1);
 	verbs_events_deliver(progress.worker);
 }
 
@@ -248,7 +249,8 @@ program_is_polling(const struct watch *watch)
 	uint32_t effort = LOAD(effort), since = effort - LOAD(effort_seen);
 
 	STORE(effort_seen, effort);
-	return since >= needed;
+	/* Polls that send large frames are few, but the program is then nearly always in one. */
+	return since >= needed || (since != 0 && verbs_mutex_is_held(&progress.lock));
 }
 
 static void
