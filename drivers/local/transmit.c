@@ -13,6 +13,8 @@
 #define YIELD_NS (NS_PER_S / 10000) /* A peer that takes this long may be waiting for our CPU. */
 #define FETCH_AHEAD 1024u
 #define LARGE_FRAME 256
+/* From this size libc's string move, which does not fetch the lines that it fills, is faster. */
+#define HUGE_FRAME 3072
 #define NOBODY ROCE_LOCAL_MAX_MEMBERS
 
 enum outcome {
@@ -44,10 +46,10 @@ has_room(struct roce_shm_outbound *out, uint64_t end)
 
 /* The receiver's core has the lines ahead, from the last lap. */
 static inline void
-fetch_ahead(struct roce_shm_outbound *out, uint64_t from)
+fetch_ahead(struct roce_shm_outbound *out, uint32_t size)
 {
-	uint64_t end = RTE_MIN(from + FETCH_AHEAD, out->limit);
-	uint64_t at = RTE_MAX(out->fetched, from);
+	uint64_t end = RTE_MIN(out->tail + RTE_MAX(size, FETCH_AHEAD), out->limit);
+	uint64_t at = RTE_MAX(out->fetched, out->tail);
 
 	for (; at < end; at += ROCE_SHM_LINE)
 		__builtin_prefetch(roce_shm_at(out->ring, at), 1);
@@ -57,8 +59,14 @@ fetch_ahead(struct roce_shm_outbound *out, uint64_t from)
 static inline void
 copy_frame(char *to, const struct rte_mbuf *frame)
 {
-	for (; frame != NULL; to += frame->data_len, frame = frame->next)
-		rte_memcpy(to, rte_pktmbuf_mtod(frame, const void *), frame->data_len);
+	for (; frame != NULL; to += frame->data_len, frame = frame->next) {
+		const void *from = rte_pktmbuf_mtod(frame, const void *);
+
+		if (frame->data_len < HUGE_FRAME)
+			rte_memcpy(to, from, frame->data_len);
+		else
+			memcpy(to, from, frame->data_len);
+	}
 }
 
 static __rte_always_inline enum outcome
@@ -89,7 +97,8 @@ put(struct roce_shm_link *local, unsigned int receiver, const struct rte_mbuf *f
 		return FULL;
 	start = roce_shm_at(out->ring, out->tail);
 	out->tail += size;
-	fetch_ahead(out, out->tail);
+	if (record.length < HUGE_FRAME)
+		fetch_ahead(out, size);
 	*start = record;
 	copy_frame((char *)start + record.offset, frame);
 	return DONE;
@@ -134,12 +143,14 @@ is_worth_waiting(struct roce_shm_outbound *out)
 static __rte_noinline void
 flood(struct roce_shm_link *local, const struct rte_mbuf *frame)
 {
-	const struct rte_ether_addr *to = rte_pktmbuf_mtod(frame, const struct rte_ether_addr *);
-	uint64_t group = roce_shm_group_bit(to);
+	struct rte_ether_addr to;
+	uint64_t group;
 
+	memcpy(&to, rte_pktmbuf_mtod(frame, const void *), sizeof(to));
+	group = roce_shm_group_bit(&to);
 	ROCE_SHM_FOREACH(receiver, &local->directory->present) {
 		if (receiver == local->slot ||
-		    (!rte_is_broadcast_ether_addr(to) &&
+		    (!rte_is_broadcast_ether_addr(&to) &&
 		     (local->directory->members[receiver].groups & group) == 0))
 			continue;
 		if (put(local, receiver, frame) == FULL)
@@ -149,9 +160,9 @@ flood(struct roce_shm_link *local, const struct rte_mbuf *frame)
 }
 
 static inline unsigned int
-receiver_of(const struct roce_shm_link *local, const struct rte_ether_addr *to)
+receiver_of(const struct roce_shm_link *local, const uint8_t *to)
 {
-	unsigned int slot = to->addr_bytes[ROCE_SHM_MAC_PREFIX_SIZE] - 1u;
+	unsigned int slot = to[ROCE_SHM_MAC_PREFIX_SIZE] - 1u;
 
 	if (memcmp(to, ROCE_SHM_MAC_PREFIX, ROCE_SHM_MAC_PREFIX_SIZE) != 0 ||
 	    slot >= ROCE_LOCAL_MAX_MEMBERS || !roce_shm_set_has(&local->directory->present, slot))
@@ -169,17 +180,17 @@ roce_shm_tx(struct roce_link *link, uint16_t queue __rte_unused, struct rte_mbuf
 
 	for (taken = 0; taken < count; taken++) {
 		const struct rte_mbuf *frame = frames[taken];
-		const struct rte_ether_addr *to = rte_pktmbuf_mtod(frame, const void *);
+		const uint8_t *to = rte_pktmbuf_mtod(frame, const uint8_t *);
 		unsigned int receiver;
 
-		if (unlikely(frame->data_len < sizeof(*to) ||
+		if (unlikely(frame->data_len < RTE_ETHER_ADDR_LEN ||
 			     frame->pkt_len > ROCE_SHM_MAX_FRAME)) {
 			local->drops.bad_length++;
 			continue;
 		}
 		receiver = receiver_of(local, to);
 		if (unlikely(receiver == NOBODY)) {
-			if (rte_is_multicast_ether_addr(to))
+			if (to[0] & RTE_ETHER_GROUP_ADDR)
 				flood(local, frame);
 			else
 				local->drops.no_peer++;
