@@ -142,8 +142,7 @@ struct roce_cm {
 	uint32_t peer_mask;
 	uint32_t hash_seed;
 	uint32_t id_key;
-	uint32_t id_offset;
-	uint64_t ids_numbered;
+	uint32_t ids_numbered;
 	struct roce_cm_peers *peers_by_id;
 	struct roce_cm_peers *peers_by_qp;
 	struct roce_cm_ids listeners[CM_LISTENER_BUCKETS];

@@ -79,14 +79,12 @@ permute(const struct roce_cm *cm, uint32_t value)
 
 /*
  * Unpredictable, yet never repeated: at 300,000 connections a second, ten random numbers a second
- * would meet one that the peer has in timewait. The first is the link's, so replay can choose it.
+ * would meet one that the peer has in timewait.
  */
 static uint32_t
 next_number(struct roce_cm *cm)
 {
-	if (cm->ids_numbered == 0)
-		cm->id_offset = roce_random32(&cm->random) - permute(cm, 0);
-	return permute(cm, (uint32_t)cm->ids_numbered++) + cm->id_offset;
+	return permute(cm, cm->ids_numbered++);
 }
 
 static void
