@@ -50,6 +50,7 @@ find_socket(const struct roce_kernel_iface *iface)
 
 	if (descriptors == NULL)
 		return ROCE_REFUSE(EIO, "cannot read /proc/self/fd: %s", rte_strerror(errno));
+	/* cppcheck-suppress readdirCalled ; the stream is ours alone */
 	while (found < 0 && (entry = readdir(descriptors)) != NULL) {
 		int descriptor = (int)strtol(entry->d_name, NULL, 10);
 

@@ -212,7 +212,7 @@ TEST(a_claim_dies_with_its_process_though_a_child_lives_on)
 		if (fork() != 0)
 			report_and_idle();
 		roce_local_forget(&bare.link);
-		_exit(write(line[1], &byte, 1) != 1 || read(line[1], &byte, 1) != 0);
+		_exit(write(line[1], &byte, 1) == 1 ? (int)read(line[1], &byte, 1) : 1);
 	}
 	assert_int_equal(read(line[0], &byte, 1), 1);
 	assert_int_equal(roce_local_port_find(ours, 0, PORT, &found), 0);
