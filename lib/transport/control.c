@@ -19,6 +19,9 @@ send_last_ack(struct roce_qp *qp)
 	struct roce_worker *worker = qp->worker;
 	uint64_t mac;
 
+	/* The peer must not be told that a message arrived if its completion was lost. */
+	if (qp->recv_cq->overflowed)
+		qp->responder.owed_syndrome = 0;
 	if (qp->responder.owed_syndrome == 0)
 		return;
 	roce_worker_finish_copy(worker);
@@ -172,8 +175,6 @@ roce_transport_stop_overflowed(struct roce_worker *worker)
 		if ((!qp->send_cq->overflowed && !qp->recv_cq->overflowed) ||
 		    qp->state == IBV_QPS_ERR || qp->state == IBV_QPS_RESET)
 			continue;
-		/* The peer must not be told that a message arrived if its completion was lost. */
-		qp->responder.owed_syndrome = 0;
 		roce_qp_raise(qp, IBV_EVENT_QP_FATAL);
 		roce_transport_stop(qp);
 	}

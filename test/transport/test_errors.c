@@ -254,6 +254,21 @@ TEST(a_full_cq_stops_its_qp)
 	assert_int_equal(side_state(b), IBV_QPS_ERR);
 }
 
+TEST(a_message_whose_completion_was_lost_is_never_acknowledged)
+{
+	START(.cq_depth = 1);
+	for (unsigned int i = 0; i < 2; i++) {
+		side_recv(b, 0, 8);
+		post(a, ROCE_WR_SEND, 0, 8);
+		if (i == 0)
+			side_expect(a, IBV_WC_SUCCESS);
+	}
+	/* The program hears of the overflow before the worker has stopped the QP. */
+	assert_int_equal(vnet_wait_event(net, b->ctx).type, IBV_EVENT_CQ_ERR);
+	assert_int_equal(roce_qp_destroy(b->qp), 0);
+	side_expect(a, IBV_WC_RETRY_EXC_ERR);
+}
+
 int
 main(void)
 {
@@ -271,6 +286,7 @@ main(void)
 		SCENE(bad_key_in_send_with_invalidate),
 		SCENE(rnr_retries_used_up),
 		SCENE(a_full_cq_stops_its_qp),
+		SCENE(a_message_whose_completion_was_lost_is_never_acknowledged),
 	};
 
 	return cmocka_run_group_tests(tests, scene_setup, NULL);
