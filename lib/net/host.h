@@ -46,6 +46,13 @@ struct roce_membership {
 #define ROCE_GROUP_ROOM (ROCE_MAX_MCAST_GROUPS + ROCE_MAX_GIDS)
 #define ROCE_OUTBOX_SIZE 128u
 
+/* It gets its mbuf as it leaves: by then a reply can have that of its request, if no other. */
+struct roce_control_frame {
+	enum roce_counter counter; /* moved if it is sent */
+	uint32_t length;
+	uint8_t bytes[];
+};
+
 struct roce_net {
 	/* Read on the data path. */
 	_Atomic uint64_t deadline;
@@ -65,7 +72,7 @@ struct roce_net {
 
 	unsigned int outbox_head;
 	unsigned int outbox_count;
-	struct rte_mbuf *outbox[ROCE_OUTBOX_SIZE];
+	struct roce_control_frame *outbox[ROCE_OUTBOX_SIZE];
 	uint8_t *rx_buffer; /* for a chained frame */
 	uint8_t *tx_buffer;
 

@@ -25,6 +25,7 @@ enum roce_hold {
 
 struct roce_neighbour {
 	_Atomic uint64_t mac;
+	_Atomic uint64_t confirm_at; /* a later UC or UD send has the MAC confirmed */
 	_Atomic uint64_t quiet_until; /* no new round of requests starts before this */
 	atomic_bool asking; /* it is in the asking list */
 	bool is_static;

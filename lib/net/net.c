@@ -2,6 +2,7 @@
 /* The host's life, and the timers behind roce_net_output(). */
 
 #include "common/alloc.h"
+#include "common/frame.h"
 #include "net/message.h"
 
 struct roce_net *
@@ -25,10 +26,10 @@ roce_net_create(struct roce_link *link, struct roce_guard *guard, struct roce_co
 	return net;
 }
 
-static struct rte_mbuf *
+static struct roce_control_frame *
 outbox_take(struct roce_net *net)
 {
-	struct rte_mbuf *frame = net->outbox[net->outbox_head];
+	struct roce_control_frame *frame = net->outbox[net->outbox_head];
 
 	net->outbox_head = (net->outbox_head + 1) % ROCE_OUTBOX_SIZE;
 	net->outbox_count--;
@@ -39,7 +40,7 @@ void
 roce_net_destroy(struct roce_net *net)
 {
 	while (net != NULL && net->outbox_count > 0)
-		rte_pktmbuf_free(outbox_take(net));
+		free(outbox_take(net));
 	free(net);
 }
 
@@ -79,8 +80,16 @@ roce_net_output(struct roce_net *net, struct rte_mbuf **frames, unsigned int roo
 	roce_groups_run(net, now);
 	roce_resolve_run(net, now);
 
-	while (count < room && net->outbox_count > 0)
-		frames[count++] = outbox_take(net);
+	while (count < room && net->outbox_count > 0) {
+		struct roce_control_frame *frame = outbox_take(net);
+		struct rte_mbuf *mbuf =
+			roce_frame_from_bytes(net->link->pool, frame->bytes, frame->length);
+
+		roce_count(net->counters, mbuf != NULL ? frame->counter : ROCE_CNT_TX_DROP_CONTROL);
+		if (mbuf != NULL)
+			frames[count++] = mbuf;
+		free(frame);
+	}
 	if (net->outbox_count > 0 || net->unannounced_gids != 0)
 		roce_net_wake(net, now);
 	return count;

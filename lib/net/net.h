@@ -54,6 +54,7 @@ int roce_net_find_gid_like(const struct roce_net *net, const union ibv_gid *gid,
 /* The way from one local address to one destination. It holds the GID and the neighbour. */
 struct roce_next_hop {
 	const _Atomic uint64_t *mac;
+	const _Atomic uint64_t *confirm_at; /* see roce_next_hop_use() */
 	struct roce_neighbour *neighbour;
 	uint8_t gid_index;
 	bool local; /* the destination is an address of this device */
@@ -77,6 +78,16 @@ void roce_next_hop_put(struct roce_net *net, struct roce_next_hop *hop);
  * unknown, but not until it has been failed for a second, so that every waiting send sees it.
  */
 void roce_next_hop_doubt(struct roce_net *net, const struct roce_next_hop *hop);
+
+void roce_next_hop_confirm(struct roce_net *net, const struct roce_next_hop *hop, uint64_t now);
+
+/* Any thread, no lock: for senders that get no ACKs to doubt by. Has an old MAC asked for again. */
+static inline void
+roce_next_hop_use(struct roce_net *net, const struct roce_next_hop *hop, uint64_t now)
+{
+	if (unlikely(now >= atomic_load_explicit(hop->confirm_at, memory_order_relaxed)))
+		roce_next_hop_confirm(net, hop, now);
+}
 
 /* Locked: counts one more, or one fewer, member of a group; sets the MAC filter and reports. */
 int roce_net_join(struct roce_net *net, const union ibv_gid *address);

@@ -53,6 +53,7 @@ roce_resolve_confirm(struct roce_net *net, struct roce_neighbour *neighbour,
 {
 	roce_resolve_settle(&net->neighbours, neighbour, roce_mac_word(mac));
 	neighbour->fresh_until = now + FRESH_TIME;
+	atomic_store(&neighbour->confirm_at, now + FRESH_TIME);
 	atomic_store(&neighbour->quiet_until, now + QUIET_AFTER_ANSWER);
 }
 
@@ -131,6 +132,13 @@ roce_next_hop_doubt(struct roce_net *net, const struct roce_next_hop *hop)
 	index = neighbour - net->neighbours.entries;
 	atomic_fetch_or(&net->neighbours.doubted[index / 64], RTE_BIT64(index % 64));
 	roce_net_wake(net, 0);
+}
+
+void
+roce_next_hop_confirm(struct roce_net *net, const struct roce_next_hop *hop, uint64_t now)
+{
+	atomic_store(&hop->neighbour->confirm_at, now + FRESH_TIME);
+	roce_next_hop_doubt(net, hop);
 }
 
 static void

@@ -155,6 +155,7 @@ int
 roce_next_hop_get(struct roce_net *net, unsigned int gid_index, const union ibv_gid *destination,
 		  struct roce_next_hop *hop, struct roce_gid_attr *source)
 {
+	static const _Atomic uint64_t never = ROCE_NEVER;
 	struct roce_local_address *local = roce_local_by_index(net, gid_index);
 	struct roce_neighbour *neighbour = NULL;
 
@@ -170,6 +171,7 @@ roce_next_hop_get(struct roce_net *net, unsigned int gid_index, const union ibv_
 	*source = local->attr;
 	*hop = (struct roce_next_hop){
 		.mac = neighbour != NULL ? &neighbour->mac : &net->own_mac,
+		.confirm_at = neighbour != NULL ? &neighbour->confirm_at : &never,
 		.neighbour = neighbour,
 		.gid_index = gid_index,
 		.local = neighbour == NULL,

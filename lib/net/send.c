@@ -2,10 +2,10 @@
 /* Wraps a control message in its headers, back to front, and queues it. */
 
 #include <netinet/ip6.h>
+#include <stdlib.h>
 
 #include <rte_ip.h>
 
-#include "common/frame.h"
 #include "net/message.h"
 
 #define MIN_FRAME_SIZE (RTE_ETHER_MIN_LEN - RTE_ETHER_CRC_LEN)
@@ -94,18 +94,19 @@ static void
 queue_frame(struct roce_net *net, uint8_t *start, uint8_t *end, enum roce_counter counter)
 {
 	size_t padded = RTE_MAX(end - start, MIN_FRAME_SIZE);
-	struct rte_mbuf *frame = NULL;
+	struct roce_control_frame *frame = NULL;
 
 	/* A port that pads for us might do it with what the mbuf last held. */
 	memset(end, 0, start + padded - end);
 	if (net->outbox_count < ROCE_OUTBOX_SIZE)
-		frame = roce_frame_from_bytes(net->link->pool, start, padded);
+		frame = malloc(sizeof(*frame) + padded);
 	if (frame == NULL) {
 		roce_count(net->counters, ROCE_CNT_TX_DROP_CONTROL);
 		return;
 	}
+	*frame = (struct roce_control_frame){ .counter = counter, .length = padded };
+	memcpy(frame->bytes, start, padded);
 	net->outbox[(net->outbox_head + net->outbox_count++) % ROCE_OUTBOX_SIZE] = frame;
-	roce_count(net->counters, counter);
 }
 
 void

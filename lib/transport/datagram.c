@@ -51,6 +51,9 @@ skip_unresolved(struct roce_qp *qp, const struct roce_next_hop *hop, uint64_t ma
 	move_on(qp);
 	/* The rest of what is queued for that peer fails without another wait. */
 	qp->requester.neighbour_waits = roce_requester_has_work(qp);
+	/* That rest may never end, and must not keep the peer from being asked again. */
+	if (qp->requester.neighbour_waits != 0)
+		roce_next_hop_doubt(qp->worker->dev->net, hop);
 	return true;
 }
 
@@ -78,6 +81,7 @@ roce_datagram_send(struct roce_qp *qp, int budget)
 		if (unlikely((head.dest_mac & ROCE_MAC_KNOWN) == 0))
 			return skip_unresolved(qp, &path->hop, head.dest_mac);
 		qp->requester.neighbour_waits = 0;
+		roce_next_hop_use(qp->worker->dev->net, &path->hop, qp->worker->now);
 		set_headers(&head, qp, wqe);
 		if (!roce_outbox_send(qp->worker, path, &head, payload, wqe->length))
 			break;

@@ -259,10 +259,12 @@ roce_requester_send(struct roce_qp *qp, uint64_t mac, int budget)
 	}
 	requester->next_wqe = index;
 	requester->next_psn = turn.psn;
-	if (qp->transport == ROCE_UC)
+	if (qp->transport == ROCE_UC) {
 		requester->unacked_psn = turn.psn;
-	else if (turn.psn != requester->unacked_psn)
+		roce_next_hop_use(qp->worker->dev->net, &qp->path.hop, qp->worker->now);
+	} else if (turn.psn != requester->unacked_psn) {
 		roce_completer_expect(qp);
+	}
 	if (unlikely(requester->draining))
 		roce_transport_check_drained(qp);
 	return index != end && step != STEP_WAIT;

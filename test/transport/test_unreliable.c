@@ -162,6 +162,50 @@ TEST(ud_qkey_with_the_top_bit_means_the_qps_own)
 	assert_int_equal(expect_frame(OP_UD + OP_SEND_ONLY, 1)->qkey, 7);
 }
 
+TEST(an_old_mac_is_confirmed_while_it_is_in_use)
+{
+	for (enum roce_qp_type type = ROCE_QPT_UC; type <= ROCE_QPT_UD; type++) {
+		uint64_t asked;
+
+		START(.type = type);
+		asked = side_counter(a, TX_NEIGHBOUR);
+		transfer(ROCE_WR_SEND, 8);
+		vnet_run(net, 100 * VNET_SECOND);
+		assert_int_equal(side_counter(a, TX_NEIGHBOUR), asked);
+		for (unsigned int second = 0; second < 40; second++) {
+			transfer(ROCE_WR_SEND, 8);
+			vnet_run(net, VNET_SECOND);
+		}
+		assert_int_equal(side_counter(a, TX_NEIGHBOUR), asked + 2);
+	}
+}
+
+static enum vnet_verdict
+drop_all(struct vnet_frame *frame __rte_unused, void *arg __rte_unused)
+{
+	return VNET_DROP;
+}
+
+TEST(ud_finds_a_failed_neighbour_again_though_its_queue_never_empties)
+{
+	struct ibv_wc wc = { .status = IBV_WC_RETRY_EXC_ERR };
+
+	CREATE(.type = ROCE_QPT_UD);
+	net->hook = drop_all;
+	side_connect(a, IBV_QPS_RTS);
+	for (unsigned int i = 0; i < 200; i++)
+		post(a, ROCE_WR_SEND, 0, 8);
+	side_expect(a, IBV_WC_RETRY_EXC_ERR);
+	net->hook = NULL;
+	for (unsigned int poll = 0; poll < 100 && wc.status != IBV_WC_SUCCESS; poll++) {
+		while (wc.status != IBV_WC_SUCCESS && roce_cq_poll(a->cq, &wc, 1) == 1)
+			post(a, ROCE_WR_SEND, 0, 8);
+		net->now += 50 * VNET_MS;
+		vnet_step(net, net->now);
+	}
+	assert_int_equal(wc.status, IBV_WC_SUCCESS);
+}
+
 int
 main(void)
 {
@@ -176,6 +220,8 @@ main(void)
 		SCENE(ud_drops_what_its_receive_cannot_hold),
 		SCENE(ud_send_above_the_mtu),
 		SCENE(ud_qkey_with_the_top_bit_means_the_qps_own),
+		SCENE(an_old_mac_is_confirmed_while_it_is_in_use),
+		SCENE(ud_finds_a_failed_neighbour_again_though_its_queue_never_empties),
 	};
 
 	return cmocka_run_group_tests(tests, scene_setup, NULL);

@@ -201,6 +201,7 @@ TEST(replies_without_room_are_counted)
 {
 	struct frame request = frame_arp(PEER_MAC, BROADCAST_MAC, "192.0.2.2", families->us);
 	struct frame longest = ping(families, RIG_MTU - 20);
+	struct rte_mbuf *replies[10];
 	unsigned int sent;
 
 	add_addresses(0);
@@ -210,12 +211,32 @@ TEST(replies_without_room_are_counted)
 	assert_in_range(sent, 1, 299);
 	assert_int_equal(sent + COUNT(TX_DROP_CONTROL), 300);
 
-	/* These run the pool dry in the middle of a chain, and some stay queued to the end. */
+	/* These run the pool dry in the middle of a chain, and the last stays queued to the end. */
 	COUNT(TX_DROP_CONTROL) = 0;
-	for (unsigned int i = 0; i < 10; i++)
+	for (unsigned int i = 0; i < RTE_DIM(replies); i++)
 		rig_input(longest);
-	assert_in_range(COUNT(ECHO_REPLIES), 1, 9);
-	assert_int_equal(COUNT(ECHO_REPLIES) + COUNT(TX_DROP_CONTROL), 10);
+	sent = roce_net_output(rig.net, replies, RTE_DIM(replies), rig.now);
+	rte_pktmbuf_free_bulk(replies, sent);
+	assert_in_range(sent, 1, 9);
+	assert_int_equal(COUNT(ECHO_REPLIES), sent);
+	assert_int_equal(sent + COUNT(TX_DROP_CONTROL), RTE_DIM(replies));
+	rig_input(request);
+}
+
+TEST(a_reply_can_use_the_mbuf_of_its_request)
+{
+	struct frame request = frame_arp(PEER_MAC, BROADCAST_MAC, "192.0.2.2", families->us);
+	struct rte_mbuf *received, *hoard[4096];
+	unsigned int count = 0;
+
+	add_addresses(0);
+	received = rig_mbuf(&request);
+	while (count < RTE_DIM(hoard) && (hoard[count] = rte_pktmbuf_alloc(rig.link.pool)) != NULL)
+		count++;
+	assert_int_equal(rte_mempool_avail_count(rig.link.pool), 0);
+	rig_input_mbuf(received);
+	rig_expect(frame_arp(OUR_MAC, PEER_MAC, families->us, "192.0.2.2"), 0);
+	rte_pktmbuf_free_bulk(hoard, count);
 }
 
 int
@@ -231,6 +252,7 @@ main(void)
 		RIG_TEST(a_cut_or_corrupt_ping_is_dropped),
 		RIG_TEST(arbitrary_messages_are_all_accounted_for),
 		RIG_TEST(replies_without_room_are_counted),
+		RIG_TEST(a_reply_can_use_the_mbuf_of_its_request),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
