@@ -4,12 +4,14 @@
 #include <err.h>
 #include <errno.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
 #include <rte_common.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
+#include <rte_ethdev.h>
 
 struct app_args
 app_args_split(int argc, char **argv)
@@ -59,7 +61,39 @@ start_embedded(char *program, unsigned int lcores)
 int
 app_eal_start(const struct app_args *args, unsigned int lcores)
 {
-	if (args->eal_argc > 1)
-		return start(args->eal_argc, args->eal_argv);
-	return start_embedded(args->argv[0], lcores);
+	if (args->eal_argc == 1)
+		return start_embedded(args->argv[0], lcores);
+	/* Ports such as net_vhost write to a socket whose peer may be gone. */
+	signal(SIGPIPE, SIG_IGN);
+	return start(args->eal_argc, args->eal_argv);
+}
+
+static bool
+has_memif_port(void)
+{
+	struct rte_eth_dev_info info;
+	uint16_t port;
+
+	RTE_ETH_FOREACH_DEV(port)
+		if (rte_eth_dev_info_get(port, &info) == 0 &&
+		    strcmp(info.driver_name, "net_memif") == 0)
+			return true;
+	return false;
+}
+
+void
+app_eal_stop(void)
+{
+	uint16_t port;
+
+	if (!has_memif_port()) {
+		rte_eal_cleanup();
+		return;
+	}
+	/*
+	 * rte_eal_cleanup() would unmap the heap under the interrupt thread, which still reads the
+	 * handle of a memif server's socket from there. Closing the ports removes their files.
+	 */
+	RTE_ETH_FOREACH_DEV(port)
+		rte_eth_dev_close(port);
 }

@@ -20,4 +20,7 @@ struct app_args app_args_split(int argc, char **argv);
  */
 int app_eal_start(const struct app_args *args, unsigned int lcores);
 
+/* Releases the ports, which must be stopped, and as much of the EAL as can safely go. */
+void app_eal_stop(void);
+
 #endif

@@ -93,9 +93,6 @@ main(int argc, char **argv)
 		break;
 	}
 	rig_close(&rig);
-	/*
-	 * No rte_eal_cleanup(): it unmaps the heap under the interrupt thread, which still reads
-	 * the handle of a memif server's socket from there.
-	 */
+	app_eal_stop();
 	return rig.server.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

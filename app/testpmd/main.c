@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <err.h>
 #include <getopt.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include <rte_eal.h>
 #include <rte_ethdev.h>
 
 #include <app_eal.h>
@@ -182,9 +180,6 @@ run_and_clean_up(const struct options *options, bool embedded)
 
 	report_stream = stdout;
 	loop_catch_signals();
-	/* Ports such as net_vhost write to a socket whose peer may be gone. */
-	if (!embedded)
-		signal(SIGPIPE, SIG_IGN);
 	result = run(options, embedded);
 	report_take(0);
 	/* Peers may be owed an ACK. */
@@ -194,7 +189,7 @@ run_and_clean_up(const struct options *options, bool embedded)
 		cleanup = FAIL(EIO, "some of the output could not be written");
 	if (cleanup != 0)
 		fprintf(stderr, "error: %s\n", report_take(cleanup));
-	rte_eal_cleanup();
+	app_eal_stop();
 	if (loop_signal() != 0)
 		return EXIT_SIGNAL_BASE + loop_signal();
 	return result == 0 && cleanup == 0 ? EXIT_SUCCESS : EXIT_FAILURE;

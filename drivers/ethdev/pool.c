@@ -6,6 +6,7 @@
 #include "traits.h"
 
 #define CACHE_SIZE 256U
+#define FULLEST_CACHE (CACHE_SIZE * 3 / 2)
 #define FRAMES_PER_WORKER 128 /* Its bursts, coming and going. */
 #define TAIL_SLACK 16 /* Lets a frame's last bytes be moved as one vector. */
 
@@ -15,14 +16,24 @@ roce_pool_data_room(uint16_t mtu)
 	return RTE_CACHE_LINE_ROUNDUP(mtu + ROCE_FRAME_OVERHEAD + TAIL_SLACK);
 }
 
+static uint32_t
+default_count(const struct roce_pool_needs *needs)
+{
+	uint32_t count = needs->nb_queued + needs->nb_workers * FRAMES_PER_WORKER;
+
+	/* The caches of idle workers, and of the thread that starts the port, must not starve one.
+	 */
+	if (needs->queues_stay_full)
+		count += (needs->nb_workers + 1) * FULLEST_CACHE;
+	return count;
+}
+
 struct rte_mempool *
 roce_pool_create(const struct roce_pool_needs *needs)
 {
 	static unsigned int serial;
 	uint32_t size = needs->data_room + RTE_PKTMBUF_HEADROOM;
-	uint32_t count = needs->nb_mbufs != 0
-				 ? needs->nb_mbufs
-				 : needs->nb_queued + needs->nb_workers * FRAMES_PER_WORKER;
+	uint32_t count = needs->nb_mbufs != 0 ? needs->nb_mbufs : default_count(needs);
 	/* A cache grows to 1.5 times its size: leave most of the pool outside the caches. */
 	uint32_t cache = RTE_MIN(CACHE_SIZE, count / (4 * needs->nb_workers));
 	char name[RTE_MEMPOOL_NAMESIZE];

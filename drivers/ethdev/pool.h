@@ -5,9 +5,10 @@
 #include <rte_mbuf.h>
 
 struct roce_pool_needs {
-	uint32_t nb_mbufs; /* 0 to work it out from the next two. */
+	uint32_t nb_mbufs; /* 0 to work it out from the next three. */
 	uint32_t nb_queued; /* Frames that the port's queues can hold. */
 	uint32_t nb_workers;
+	bool queues_stay_full; /* As a NIC's do, which frees sent mbufs only when given more. */
 	uint32_t data_room; /* From roce_pool_data_room(), or more. */
 	int socket_id;
 };

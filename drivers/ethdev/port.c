@@ -138,7 +138,6 @@ stop(struct roce_port *port)
 		stop_now(port);
 	TEMP_FAILURE_RETRY(sem_wait(&port->stopped));
 	sem_destroy(&port->stopped);
-	/* Left in place, it would open again and pass no frame. */
 	if (port->traits.single_use)
 		roce_port_remove(port->id);
 }

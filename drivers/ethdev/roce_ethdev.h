@@ -27,9 +27,9 @@ struct roce_ethdev_conf {
 };
 
 /**
- * Configures and starts a stopped port. Closing the link stops the port; a `net_af_packet` port,
- * which cannot start twice, is removed too. The link's MTU is one that the port really carries:
- * asking for more gives EINVAL. A kernel interface under the port keeps its settings.
+ * Configures and starts a stopped port. Closing the link stops the port; a `net_af_packet` or
+ * virtio port, which cannot start afresh, is removed too. The link's MTU is one that the port
+ * really carries: asking for more gives EINVAL. A kernel interface under it keeps its settings.
  *
  * @param port_id A port that nothing else uses.
  * @param conf NULL for the defaults.

@@ -148,6 +148,7 @@ choose_pool(struct setup *setup)
 		return 0;
 	if (!port->traits.software) {
 		needs.nb_queued = port->nb_queues * (setup->nb_rx_desc + setup->nb_tx_desc);
+		needs.queues_stay_full = true;
 		needs.data_room = RTE_ALIGN_CEIL(needs.data_room, NIC_BUFFER_STEP);
 	}
 	port->link.pool = port->own_pool = roce_pool_create(&needs);

@@ -150,6 +150,9 @@ read_driver(const struct rte_eth_dev_info *info, struct roce_port_traits *traits
 			return read_software(&software_drivers[i], info->device, traits);
 	limit_mtu(traits, mtu, "the most that %s reports", info->driver_name);
 	traits->min_data_room = info->min_rx_bufsize;
+	/* A stopped virtio port keeps its mbufs, and would receive into them after a new start. */
+	traits->single_use = strcmp(info->driver_name, "net_virtio") == 0 ||
+			     strcmp(info->driver_name, "net_virtio_user") == 0;
 	return 0;
 }
 

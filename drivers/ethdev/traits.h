@@ -19,7 +19,7 @@ struct roce_port_traits {
 	uint16_t fixed_queues; /* If not 0, frames arrive on that many queues whatever we ask. */
 	bool software; /* It has no line rate or MTU setting, and takes chained mbufs. */
 	bool writes_iface; /* A start sets its interface's flags and MAC address. */
-	bool single_use; /* It cannot start again after a stop. */
+	bool single_use; /* It is not fit to start again after a stop, so it is removed. */
 	bool stops_itself; /* DPDK's interrupt thread tears it down, unlocked, if its peer leaves.
 			    */
 	struct roce_kernel_iface iface;

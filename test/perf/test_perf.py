@@ -290,6 +290,16 @@ def test_server_and_client(command, measure, memif, both, test, addresses):
         assert "2 runs were verified" in server.stdout.read()
 
 
+def test_vhost_server_removes_its_socket(command, measure, tmp_path):
+    socket = tmp_path / "socket"
+    start = f"{EAL} --lcores 0@{CPUS[0]} --vdev net_vhost0,iface={socket} --"
+    with serving(command(f"{start} --server --address 192.0.2.1/24 --timeout 60")) as server:
+        call = f"{EAL} --lcores 0@{CPUS[-1]} --vdev net_virtio_user0,path={socket} --"
+        assert measure(f"{call} --client 192.0.2.1 --address 192.0.2.2/24")["link"] == "port"
+        assert server.wait(TIMEOUT) == 0
+    assert not socket.exists()
+
+
 def test_server_refuses_a_larger_mtu(command, perf, memif):
     start = f"{memif('server')} --server --address 192.0.2.1 --mtu 2048 --timeout 60"
     with serving(command(start)) as server:

@@ -49,6 +49,24 @@ def test_between_two_processes(session, eal, tmp_path):
     assert (client.close(), server.close()) == (0, 0)
 
 
+def test_virtio_gives_its_mbufs_back(session, testpmd, eal, tmp_path):
+    server = session(*eal(f"net_vhost0,iface={tmp_path}/socket"))
+    server.ask("gid add dev0 192.0.2.2/24")
+    client = testpmd(*eal(f"net_virtio_user0,path={tmp_path}/socket"), commands=["sleep 10ms"])
+    assert "is not freed" not in client.stderr
+
+
+def test_memif_ports_end_without_a_crash(testpmd, eal, tmp_path):
+    socket = tmp_path / "socket"
+    ports = [
+        f"net_memif{index},role={role},socket={socket},socket-abstract=no"
+        for index, role in enumerate(["server", "client"])
+    ]
+    for _ in range(8):
+        testpmd(*eal(*ports), commands=["sleep 20ms"])
+        assert not socket.exists()
+
+
 @pytest.mark.parametrize(
     "seed, number, length, bad",
     [(0, 0, 64, 0), (1, 0, 64, 1), (1, 1, 64, 1), (0, 0, 63, 1)],

@@ -361,6 +361,19 @@ TEST(a_link_follows_its_interface)
 
 #define CASE(name) cmocka_unit_test_teardown(name, vdev_remove_all)
 
+/* A NIC frees sent mbufs only when it is given more, so a pool that ran dry would stay dry. */
+TEST(a_nics_full_queues_and_idle_caches_leave_mbufs_to_send_with)
+{
+	struct roce_link *link = roce_ethdev_open(vdev_add("net_null0"), CONF(.nb_workers = 4));
+	uint32_t in_queues = 4 * 2 * 1024;
+
+	assert_non_null(link);
+	/* Those of three other workers, and of the thread that filled the Rx queues. */
+	assert_true(link->pool->size >
+		    in_queues + 4 * rte_mempool_default_cache(link->pool, 0)->flushthresh + 4 * 64);
+	roce_link_close(link);
+}
+
 int
 main(void)
 {
@@ -382,6 +395,7 @@ main(void)
 		CASE(af_packet_refuses_what_would_lose_frames),
 		CASE(af_packet_leaves_the_interface_as_it_was),
 		CASE(a_link_follows_its_interface),
+		CASE(a_nics_full_queues_and_idle_caches_leave_mbufs_to_send_with),
 	};
 
 	netns_enter();
