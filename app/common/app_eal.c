@@ -4,10 +4,12 @@
 #include <err.h>
 #include <errno.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
+#include <rte_alarm.h>
 #include <rte_common.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
@@ -81,19 +83,52 @@ has_memif_port(void)
 	return false;
 }
 
+struct errand {
+	void (*run)(void *argument);
+	void *argument;
+	sem_t done;
+};
+
+static void
+run_errand(void *argument)
+{
+	struct errand *errand = argument;
+
+	errand->run(errand->argument);
+	sem_post(&errand->done);
+}
+
 void
-app_eal_stop(void)
+app_eal_between_interrupts(void (*run)(void *argument), void *argument)
+{
+	struct errand errand = { .run = run, .argument = argument };
+
+	sem_init(&errand.done, 0, 0);
+	if (rte_eal_alarm_set(1, run_errand, &errand) != 0)
+		errx(EXIT_FAILURE, "cannot reach DPDK's interrupt thread");
+	while (sem_wait(&errand.done) != 0)
+		continue;
+	sem_destroy(&errand.done);
+}
+
+static void
+close_ports(void *argument __rte_unused)
 {
 	uint16_t port;
 
-	if (!has_memif_port()) {
-		rte_eal_cleanup();
-		return;
-	}
+	RTE_ETH_FOREACH_DEV(port)
+		rte_eth_dev_close(port);
+}
+
+void
+app_eal_stop(void)
+{
 	/*
 	 * rte_eal_cleanup() would unmap the heap under the interrupt thread, which still reads the
 	 * handle of a memif server's socket from there. Closing the ports removes their files.
 	 */
-	RTE_ETH_FOREACH_DEV(port)
-		rte_eth_dev_close(port);
+	if (has_memif_port())
+		app_eal_between_interrupts(close_ports, NULL);
+	else
+		rte_eal_cleanup();
 }

@@ -20,6 +20,12 @@ struct app_args app_args_split(int argc, char **argv);
  */
 int app_eal_start(const struct app_args *args, unsigned int lcores);
 
+/*
+ * Runs a function on DPDK's interrupt thread and waits for it. That thread tears a memif port down,
+ * unlocked, when its peer leaves, so it is the only one that can stop or close such a port safely.
+ */
+void app_eal_between_interrupts(void (*run)(void *argument), void *argument);
+
 /* Releases the ports, which must be stopped, and as much of the EAL as can safely go. */
 void app_eal_stop(void);
 

@@ -4,6 +4,7 @@
 #include <rte_eth_ring.h>
 #include <rte_ethdev.h>
 
+#include "app_eal.h"
 #include "fail.h"
 #include "raw_path.h"
 
@@ -150,6 +151,7 @@ raw_create(enum link_kind link, unsigned int timeout_ms)
 		must_have(rte_pktmbuf_pool_create_by_ops("raw", POOL_SIZE, POOL_CACHE, 0, MBUF_ROOM,
 							 SOCKET_ID_ANY, "stack"),
 			  "create a mempool");
+	struct rte_mbuf *none[MAX_BURST];
 	uint16_t ports[2];
 
 	if (link == LINK_MEMIF)
@@ -160,14 +162,19 @@ raw_create(enum link_kind link, unsigned int timeout_ms)
 	end_attach(&raw.requester, ports[1], pool);
 	for (int i = 0; i < 2; i++)
 		port_await_link(ports[i], timeout_ms);
+	/* A memif server has no buffers to send in until its client has tried to receive. */
+	rte_eth_rx_burst(raw.requester.port, 0, none, RTE_DIM(none));
 	return &raw.engine;
 }
 
+/* app_eal_stop() closes them. */
 static void
-end_detach(const struct raw_end *end)
+stop_ports(void *argument)
 {
-	must(rte_eth_dev_stop(end->port), "stop a port");
-	must(rte_eth_dev_close(end->port), "close a port");
+	const struct raw *raw = argument;
+
+	must(rte_eth_dev_stop(raw->requester.port), "stop a port");
+	must(rte_eth_dev_stop(raw->responder.port), "stop a port");
 }
 
 void
@@ -175,8 +182,7 @@ raw_destroy(struct engine *engine)
 {
 	struct raw *raw = container_of(engine, struct raw, engine);
 
-	end_detach(&raw->requester);
-	end_detach(&raw->responder);
+	app_eal_between_interrupts(stop_ports, raw);
 	rte_ring_free(raw->rings[0]);
 	rte_ring_free(raw->rings[1]);
 	rte_mempool_free(raw->requester.pool);

@@ -128,6 +128,11 @@ def test_networks(measure, network, test):
     assert measure(f"{test} {network} --cores 1")["mtu"] == 4096
 
 
+@pytest.mark.parametrize("test", ["--size 64", "--size 64 --latency", "--size 8M --latency"])
+def test_ceiling_on_memif_with_one_core(measure, test):
+    assert measure(f"--op raw {test} --link memif --cores 1")["link"] == "memif"
+
+
 def test_memif_ports_close_without_a_race(measure):
     for _ in range(10):
         assert measure("--op send --qp ud --link memif --cores 1")["link"] == "memif"
