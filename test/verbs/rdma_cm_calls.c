@@ -383,6 +383,35 @@ test_a_child_connects_to_its_parent(void **state __attribute__((unused)))
 	assert_int_equal(status, 0);
 }
 
+static uint8_t
+rnr_timer(struct rdma_cm_id *id)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RTR };
+	int mask;
+
+	assert_done(rdma_init_qp_attr(id, &attr, &mask));
+	return attr.min_rnr_timer;
+}
+
+static void
+test_few_rnr_retries_get_the_long_timer(void **state __attribute__((unused)))
+{
+	in_port_t port = rdma_get_src_port(new_listener(RDMA_PS_TCP));
+
+	for (uint8_t retries = 6; retries <= 7; retries++) {
+		struct rdma_cm_id *active = resolve(RDMA_PS_TCP, "127.0.0.1", port), *passive;
+		struct rdma_conn_param param = *offer("hello");
+
+		param.rnr_retry_count = retries;
+		assert_done(rdma_connect(active, &param));
+		passive = expect(server, RDMA_CM_EVENT_CONNECT_REQUEST);
+		assert_int_equal(rnr_timer(passive), retries == 7 ? 12 : 0);
+		assert_done(rdma_accept(passive, offer("welcome")));
+		expect(client, RDMA_CM_EVENT_CONNECT_RESPONSE);
+		assert_int_equal(rnr_timer(active), retries == 7 ? 12 : 0);
+	}
+}
+
 static void
 test_a_replaced_descriptor_is_ordinary(void **state __attribute__((unused)))
 {
@@ -416,6 +445,7 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
+		TEST(test_few_rnr_retries_get_the_long_timer),
 		TEST(test_a_replaced_descriptor_is_ordinary),
 		TEST(test_connection_with_own_qps),
 		TEST(test_rejections),

@@ -5,6 +5,7 @@
 
 #define MAX_RETRY_COUNT 7
 #define MIN_BACKLOG 1024
+#define LINUX_RNR_TIMER 0 /* 655 ms */
 
 int
 ucma_listen(struct ucma_call *call)
@@ -172,6 +173,21 @@ ucma_ah_attr_write(const struct ibv_ah_attr *from, struct ib_uverbs_ah_attr *to)
 	memcpy(to->grh.dgid, &from->grh.dgid, sizeof(to->grh.dgid));
 }
 
+/*
+ * A short RNR timer is much faster, but a peer with few retries counts on Linux's long one. The
+ * accepting end readies its QP before it says how many, so it is taken to grant what it was given.
+ */
+static bool
+peer_retries_for_ever(const struct ucma_id *id)
+{
+	struct roce_cm_info info;
+
+	if (id->offer.valid)
+		return id->offer.rnr_retry_count >= MAX_RETRY_COUNT;
+	roce_cm_query(id->native, &info);
+	return info.terms.rnr_retry_count == MAX_RETRY_COUNT;
+}
+
 /* Returns the mask. Until there is a peer, a QP allows no remote access. */
 static int
 find_qp_attr(const struct ucma_id *id, enum ibv_qp_state state, struct ibv_qp_attr *attr)
@@ -198,6 +214,8 @@ ucma_init_qp_attr(struct ucma_call *call)
 
 	if (mask < 0)
 		return mask;
+	if ((mask & IBV_QP_MIN_RNR_TIMER) && !peer_retries_for_ever(id))
+		attr.min_rnr_timer = LINUX_RNR_TIMER;
 	call->out.qp_attr = (struct ib_uverbs_qp_attr){
 		.qp_attr_mask = mask,
 		.qp_state = call->in.init_qp_attr.qp_state,
