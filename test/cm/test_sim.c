@@ -218,6 +218,7 @@ take_request(struct end *end, const struct roce_cm_event *event)
 }
 
 #define IN(phase) RTE_BIT32(phase)
+#define WAITING (IN(LOOKING) | IN(CONNECTING) | IN(ACCEPTED) | IN(CLOSING))
 
 static void
 on_event(struct end *end, const struct roce_cm_event *event)
@@ -300,18 +301,29 @@ release_late_frames(struct vnet *net)
 		vnet_release(net, frame);
 }
 
-/* Once all is quiet nobody waits; and if nothing was lost, no connection has only one end. */
 static void
-check_outcome(const struct slot *slot, bool lossless)
+calm_down(uint64_t duration)
 {
-	unsigned int ends = 0;
+	unsigned int late = sim.late;
 
-	check(slot->phase == FREE || slot->phase == REQUESTED || slot->phase == RESPONDED ||
-	      slot->phase == OPEN || slot->phase == OVER);
-	for (const struct slot *other = sim.slots; other < &sim.slots[SLOTS]; other++)
-		ends += other->phase == OPEN &&
-			memcmp(&other->token, &slot->token, sizeof(slot->token)) == 0;
-	check(slot->phase != OPEN || ends == 2 || (ends == 1 && !lossless));
+	sim.late = 0;
+	release_late_frames(sim.rig->net);
+	run(duration);
+	sim.late = late;
+}
+
+/* At rest, no connection has only one end, unless messages were lost. */
+static void
+check_pairs(void)
+{
+	for (const struct slot *slot = sim.slots; slot < &sim.slots[SLOTS]; slot++) {
+		unsigned int ends = 0;
+
+		for (const struct slot *other = sim.slots; other < &sim.slots[SLOTS]; other++)
+			ends += other->phase == OPEN &&
+				memcmp(&other->token, &slot->token, sizeof(slot->token)) == 0;
+		check(slot->phase != OPEN || ends == 2 || (ends == 1 && sim.rig->net->faults.drop));
+	}
 }
 
 static void
@@ -358,16 +370,19 @@ simulate(void)
 		if (chance(5))
 			release_late_frames(r->net);
 		run(prng_below(&sim.random, chance(10) ? 20 * VNET_MS : 20 * VNET_US));
+		if (chance(5)) {
+			calm_down(5 * VNET_MS);
+			check_pairs();
+		}
 	}
-	sim.late = 0;
-	release_late_frames(r->net);
-	run(QUIET);
+	calm_down(QUIET);
+	check_pairs();
 	for (int i = 0; i < SLOTS; i++)
-		check_outcome(&sim.slots[i], r->net->faults.drop == 0);
+		check((IN(sim.slots[i].phase) & WAITING) == 0);
 
 	for (int i = 0; i < SLOTS; i++)
 		release(&sim.slots[i]);
-	run(QUIET);
+	calm_down(QUIET);
 	for (struct end *end = &r->a; end != NULL; end = end == &r->a ? &r->b : NULL) {
 		struct roce_cm_stats stats = end_stats(end);
 
