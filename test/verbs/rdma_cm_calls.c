@@ -376,7 +376,8 @@ test_a_child_connects_to_its_parent(void **state __attribute__((unused)))
 		assert_ptr_not_equal(id->verbs, parents);
 		assert_non_null(ibv_alloc_pd(id->verbs));
 		expect(client, RDMA_CM_EVENT_REJECTED);
-		_exit(seen.status != REJECTED_BY_APPLICATION);
+		assert_int_equal(seen.status, REJECTED_BY_APPLICATION);
+		_exit(EXIT_SUCCESS);
 	}
 	assert_done(rdma_reject(expect(server, RDMA_CM_EVENT_CONNECT_REQUEST), NULL, 0));
 	assert_int_equal(waitpid(child, &status, 0), child);
