@@ -241,7 +241,8 @@ static __rte_noinline void
 hand_off(struct roce_worker *worker, struct rte_mbuf **frames, uint32_t count)
 {
 	for (uint32_t done = 0; done < count;) {
-		uint32_t sent = roce_handoff_send(worker->dev, &frames[done], count - done);
+		uint32_t sent = roce_handoff_send(worker->dev, &frames[done], count - done,
+						  ROCE_HANDOFF_SIZE);
 
 		roce_count_add(&worker->counters, ROCE_CNT_RX_HANDED_OFF, sent);
 		done += sent;

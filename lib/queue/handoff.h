@@ -23,19 +23,22 @@ roce_handoff_address(const struct roce_dev *dev, struct rte_mbuf *frame, uint32_
 	frame->hash.usr = owner < dev->nb_workers ? owner : 0;
 }
 
-/* Passes addressed frames on, in order, until one finds its ring full. Returns how many. */
+/* Passes addressed frames on, in order, until one finds `limit` in its ring. Returns how many. */
 static inline uint32_t
-roce_handoff_send(const struct roce_dev *dev, struct rte_mbuf **frames, uint32_t count)
+roce_handoff_send(const struct roce_dev *dev, struct rte_mbuf **frames, uint32_t count,
+		  uint32_t limit)
 {
 	uint32_t sent = 0;
 
 	while (sent < count) {
 		uint32_t owner = frames[sent]->hash.usr, end = sent + 1;
+		struct rte_ring *ring = dev->workers[owner]->handoff;
+		uint32_t queued = rte_ring_count(ring), room = limit - RTE_MIN(queued, limit);
 
 		while (end < count && frames[end]->hash.usr == owner)
 			end++;
-		sent += rte_ring_mp_enqueue_burst(dev->workers[owner]->handoff,
-						  (void **)&frames[sent], end - sent, NULL);
+		sent += rte_ring_mp_enqueue_burst(ring, (void **)&frames[sent],
+						  RTE_MIN(end - sent, room), NULL);
 		if (sent != end)
 			break;
 	}

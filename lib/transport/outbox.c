@@ -148,7 +148,10 @@ flush_link(struct roce_worker *worker, struct roce_lane *lane)
 static void
 flush_loopback(struct roce_worker *worker, struct roce_lane *lane)
 {
-	uint32_t gone = roce_handoff_send(worker->dev, lane->frames, lane->count);
+	/* Loopback can outrun its receivers, and must leave the port mbufs to receive into. */
+	uint32_t share = worker->link->pool->size / (4u * worker->link->nb_queues);
+	uint32_t gone = roce_handoff_send(worker->dev, lane->frames, lane->count,
+					  RTE_MAX(share, (uint32_t)ROCE_BURST));
 
 	roce_count_add(&worker->counters, ROCE_CNT_TX_LOOPBACK, gone);
 	advance_lane(worker, lane, gone, ROCE_CNT_RX_DROP_HANDOFF_FULL);

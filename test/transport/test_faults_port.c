@@ -122,6 +122,23 @@ TEST(path_mtu_beyond_the_port_is_refused)
 	assert_int_equal(roce_qp_connect(a->qp, &peer), 0);
 }
 
+/* A port needs mbufs to receive into, and a poll can send more to itself than it takes in. */
+TEST(loopback_leaves_most_of_the_pool_to_the_port)
+{
+	const struct rte_mempool *pool;
+	struct ibv_wc wc;
+
+	START(.type = ROCE_QPT_UC, .loopback = true, .size = 4000 * MTU);
+	pool = net->node[a->node].link.pool;
+	post(a, ROCE_WR_WRITE, 0, 4000 * MTU);
+	while (roce_cq_poll(a->cq, &wc, 1) == 0) {
+		vnet_step(net, net->now);
+		assert_in_range(rte_mempool_in_use_count(pool), 0, pool->size / 2);
+	}
+	vnet_settle(net);
+	assert_memory_equal(a->buffer, b->buffer, 4000 * MTU);
+}
+
 int
 main(void)
 {
@@ -135,6 +152,7 @@ main(void)
 		SCENE(frames_split_at_any_byte),
 		SCENE(cut_frames_are_dropped_and_counted),
 		SCENE(path_mtu_beyond_the_port_is_refused),
+		SCENE(loopback_leaves_most_of_the_pool_to_the_port),
 	};
 
 	return cmocka_run_group_tests(tests, scene_setup, NULL);
