@@ -44,6 +44,7 @@ static struct progress {
 	struct roce_worker *worker;
 	SLIST_HEAD(, verbs_service) services;
 	unsigned int holder_lcore;
+	bool holder_is_shielded; /* from a cancellation that it allows */
 	uint32_t calls;
 	uint32_t idle_polls;
 	uint32_t run; /* posts since the last poll */
@@ -58,6 +59,7 @@ static struct progress {
 	_Atomic uint32_t effort_seen;
 	_Atomic enum thread_state state;
 	atomic_bool stopping;
+	atomic_bool program_cancels;
 
 	struct roce_dev *dev;
 	sem_t recall;
@@ -80,7 +82,22 @@ static __rte_always_inline void
 unlock(void)
 {
 	RTE_PER_LCORE(_lcore_id) = progress.holder_lcore;
+	if (unlikely(progress.holder_is_shielded)) {
+		progress.holder_is_shielded = false;
+		verbs_mutex_unlock(&progress.lock);
+		pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+		return;
+	}
 	verbs_mutex_unlock(&progress.lock);
+}
+
+static __rte_noinline void
+shield_holder(void)
+{
+	int before;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
+	progress.holder_is_shielded = before == PTHREAD_CANCEL_ENABLE;
 }
 
 void
@@ -89,6 +106,19 @@ verbs_lock(void)
 	verbs_mutex_lock(&progress.lock);
 	borrow_lcore();
 	progress.calls++;
+	if (unlikely(LOAD(program_cancels)))
+		shield_holder();
+}
+
+/* Taking the lock waits out a holder that has no shield. Once stopped, it is held for good. */
+void
+verbs_progress_expect_cancel(void)
+{
+	STORE(program_cancels, true);
+	while (!verbs_mutex_try(&progress.lock) && !verbs_mutex_retry(&progress.lock))
+		if (LOAD(stopping))
+			return;
+	verbs_mutex_unlock(&progress.lock);
 }
 
 void

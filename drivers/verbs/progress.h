@@ -24,6 +24,9 @@ void verbs_progress_forked(void);
 /* verbs_enter() without the start. */
 void verbs_lock(void);
 
+/* From now on, no thread can be cancelled while it has the lock. */
+void verbs_progress_expect_cancel(void);
+
 /* The rest need the lock. */
 
 /* verbs_leave() for the data path, after one of the next three. */

@@ -125,6 +125,7 @@ static __rte_noinline int
 start(void)
 {
 	static atomic_flag told = ATOMIC_FLAG_INIT;
+	int cancel_state;
 
 	if (phase == FORKED && !atomic_flag_test_and_set(&told))
 		ROCE_LOG(ERR, "a child that was forked after the device started cannot use it, "
@@ -136,6 +137,7 @@ start(void)
 		return -EIO;
 	if (verbs_settings() == NULL)
 		return -EINVAL;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_mutex_lock(&start_lock);
 	if (phase == UNUSED) {
 		phase = STARTING;
@@ -143,6 +145,7 @@ start(void)
 		phase = start_result == 0 ? STARTED : FAILED;
 	}
 	pthread_mutex_unlock(&start_lock);
+	pthread_setcancelstate(cancel_state, NULL);
 	return start_result;
 }
 
@@ -180,6 +183,19 @@ rte_eal_cleanup(void)
 
 	close_device();
 	return real();
+}
+
+/*
+ * System calls under the lock are cancellation points. Disabling cancellation costs two atomic
+ * operations in every call, so only a program that cancels pays for it.
+ */
+VERBS_EXPORT int
+pthread_cancel(pthread_t thread)
+{
+	int (*real)(pthread_t) = (int (*)(pthread_t))dlsym(RTLD_NEXT, "pthread_cancel");
+
+	verbs_progress_expect_cancel();
+	return real(thread);
 }
 
 static void

@@ -18,7 +18,9 @@
 #include "setup.h"
 
 #define QUIET_EAL "roce-run --log-level=warning "
-#define OWN_EAL "--no-pci --no-huge -m 256 --no-shconf --no-telemetry -l %d"
+/* The EAL logs errors if another user has made /tmp/dpdk, which it does not need here. */
+#define OWN_EAL \
+	"--log-level=lib.eal:critical --no-pci --no-huge -m 256 --no-shconf --no-telemetry -l %d"
 
 /* With --no-huge the heap is a shared mapping of a memfd, where a child would meet its parent. */
 static int

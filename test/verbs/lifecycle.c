@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A process's life under roce-run. The argument names the case; a failed check ends it. */
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -254,6 +255,37 @@ undisturbed(void)
 	assert_int_equal(sigwaitinfo(&blocked, NULL), SIGUSR1);
 }
 
+/* Raising and taking a CQ event both make system calls, at which a thread could be cancelled. */
+static void *
+use_while_cancelled(void *argument __rte_unused)
+{
+	struct ibv_cq *cq;
+	void *user;
+
+	assert_int_equal(pthread_cancel(pthread_self()), 0);
+	for (;;) {
+		assert_int_equal(ibv_req_notify_cq(rig.cq, 0), 0);
+		rig_post(&rig, qp, IBV_WR_RDMA_WRITE, 1, (uintptr_t)rig.words, rig.mr->rkey);
+		rig_complete(&rig, IBV_WC_SUCCESS);
+		assert_int_equal(ibv_get_cq_event(rig.channel, &cq, &user), 0);
+		pthread_testcancel();
+	}
+	return NULL;
+}
+
+static void
+cancelled(void)
+{
+	pthread_t thread;
+	void *result;
+
+	talk_to_self();
+	assert_int_equal(pthread_create(&thread, NULL, use_while_cancelled, NULL), 0);
+	assert_int_equal(pthread_join(thread, &result), 0);
+	assert_ptr_equal(result, PTHREAD_CANCELED);
+	talk_to_self();
+}
+
 int
 main(int argc, char **argv)
 {
@@ -264,6 +296,7 @@ main(int argc, char **argv)
 		{ "sleeper", sleeper },	    { "last-ack", last_ack },
 		{ "late-fork", late_fork }, { "refused-fork", refused_fork },
 		{ "own-eal", own_eal },	    { "undisturbed", undisturbed },
+		{ "cancelled", cancelled },
 	};
 
 	/* Or cmocka would not say which check failed. */

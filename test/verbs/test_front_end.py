@@ -46,7 +46,7 @@ def test_calls(roce_run, build):
     assert "PASSED" in roce_run.run(build / "test/verbs/verbs_calls")
 
 
-@pytest.mark.parametrize("case", ["last-ack", "own-eal", "undisturbed"])
+@pytest.mark.parametrize("case", ["last-ack", "own-eal", "undisturbed", "cancelled"])
 def test_lifecycle(roce_run, build, case):
     assert roce_run.run(build / "test/verbs/lifecycle", case) == ""
 
@@ -75,3 +75,8 @@ def test_a_program_without_rdma_is_left_alone(roce_run):
     script = "ls /proc/$$/task | wc -l; ls /proc/$$/fd; exit 3"
     plain = subprocess.run(["sh", "-c", script], capture_output=True, text=True)
     assert roce_run.run("sh", "-c", script, options=["--stats"], status=3) == plain.stdout
+
+
+def test_no_runtime_folder_is_needed(roce_run):
+    report = roce_run.run("env", "RUNTIME_DIRECTORY=/dev/null", "ibv_devinfo")
+    assert "PORT_ACTIVE" in report and "EAL" not in report
