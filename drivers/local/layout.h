@@ -11,7 +11,7 @@
 
 #include <roce_local.h>
 
-#define ROCE_SHM_VERSION UINT64_C(0x726f63656c6e6b01) /* Change it with anything in this file. */
+#define ROCE_SHM_VERSION UINT64_C(0x726f63656c6e6b02) /* Change it with anything in this file. */
 #define ROCE_SHM_LINE 64u
 #define ROCE_SHM_APART 128 /* CPUs fetch lines in pairs. */
 #define ROCE_SHM_RING_SIZE (512u * 1024) /* Eight members have 56 rings: 28 MiB. */
@@ -28,6 +28,7 @@ struct roce_shm_member {
 	struct roce_shm_set senders; /* Those whose rings to it exist. */
 	_Atomic uint64_t groups; /* A hash filter of the multicast addresses that it wants. */
 	_Atomic uint32_t asleep; /* A futex. */
+	_Atomic uint32_t generation; /* How many have held the slot. */
 	uint32_t nb_addresses;
 	union ibv_gid addresses[ROCE_MAX_GIDS];
 } __rte_aligned(ROCE_SHM_APART);

@@ -44,17 +44,17 @@ forget_the_dead(struct roce_shm_link *local)
 			roce_shm_set_remove(&local->directory->present, slot);
 }
 
-static bool
-is_held(const struct roce_shm_directory *directory, const union ibv_gid *address)
+static int
+find_holder(const struct roce_shm_directory *directory, const union ibv_gid *address)
 {
 	ROCE_SHM_FOREACH(slot, &directory->present) {
 		const struct roce_shm_member *member = &directory->members[slot];
 
 		for (uint32_t i = 0; i < member->nb_addresses && i < ROCE_MAX_GIDS; i++)
 			if (roce_gid_equal(&member->addresses[i], address))
-				return true;
+				return (int)slot;
 	}
-	return false;
+	return -ENOENT;
 }
 
 static int
@@ -65,7 +65,7 @@ choose_address(struct roce_shm_link *local)
 
 		local->address.gid = roce_gid_from_ipv4(&address);
 		local->address.prefix_len = PREFIX_LENGTH;
-		if (!is_held(local->directory, &local->address.gid))
+		if (find_holder(local->directory, &local->address.gid) < 0)
 			return 0;
 	}
 	return ROCE_REFUSE(EADDRNOTAVAIL, "all of 192.0.2.0/24 is in use on %s", local->file.path);
@@ -77,7 +77,7 @@ check_addresses(struct roce_shm_link *local, const struct roce_local_conf *conf)
 	char text[ROCE_GID_TEXT_SIZE];
 
 	for (unsigned int i = 0; i < conf->nb_addresses; i++)
-		if (is_held(local->directory, &conf->addresses[i].gid))
+		if (find_holder(local->directory, &conf->addresses[i].gid) >= 0)
 			return ROCE_REFUSE(EADDRINUSE, "another process has address %s on %s",
 					   roce_gid_format(&conf->addresses[i].gid, text),
 					   local->file.path);
@@ -117,6 +117,7 @@ move_in(struct roce_shm_link *local, const struct roce_local_conf *conf)
 	int ret;
 
 	local->self = self;
+	self->generation++;
 	self->asleep = 0;
 	self->groups = UINT64_MAX;
 	self->nb_addresses = RTE_MAX(conf->nb_addresses, 1u);
@@ -169,6 +170,31 @@ void
 roce_local_forget(struct roce_link *link)
 {
 	roce_shm_forget(&roce_shm_link_of(link)->file);
+}
+
+static uint64_t
+member_number(const struct roce_shm_directory *directory, unsigned int slot)
+{
+	return (uint64_t)directory->members[slot].generation * ROCE_LOCAL_MAX_MEMBERS + slot;
+}
+
+uint64_t
+roce_local_member_find(const struct roce_link *link, const union ibv_gid *address)
+{
+	const struct roce_shm_directory *directory = roce_shm_link_of(link)->directory;
+	int slot = find_holder(directory, address);
+
+	return slot < 0 ? 0 : member_number(directory, slot);
+}
+
+bool
+roce_local_member_is_alive(const struct roce_link *link, uint64_t member)
+{
+	const struct roce_shm_link *local = roce_shm_link_of(link);
+	unsigned int slot = member % ROCE_LOCAL_MAX_MEMBERS;
+
+	return roce_shm_slot_is_held(&local->file, slot) &&
+	       member_number(local->directory, slot) == member;
 }
 
 static uint32_t

@@ -57,6 +57,12 @@ struct roce_local_drops roce_local_drops(const struct roce_link *link);
  */
 void roce_local_forget(struct roce_link *link);
 
+/** A number for the member that has an address, which no later member gets; 0 if none has it. */
+uint64_t roce_local_member_find(const struct roce_link *link, const union ibv_gid *address);
+
+/** Whether that member has neither left nor died. This makes a system call. */
+bool roce_local_member_is_alive(const struct roce_link *link, uint64_t member);
+
 /**
  * Tells the other members that this one serves an RDMA CM port, until it releases the port, closes
  * the link or dies. Claims are not counted. Any thread may call this and the next two.

@@ -95,6 +95,8 @@ struct roce_cm_id {
 	uint32_t nb_half_open;
 	uint32_t backlog;
 	bool ipv6_only;
+	bool has_accepted;
+	uint16_t linger_ms;
 
 	TAILQ_ENTRY(roce_cm_id) event_link;
 	uint64_t reported_in; /* the poll that last returned an event of this ID */
@@ -146,6 +148,8 @@ struct roce_cm {
 	struct roce_cm_peers *peers_by_id;
 	struct roce_cm_peers *peers_by_qp;
 	struct roce_cm_ids listeners[CM_LISTENER_BUCKETS];
+	uint64_t lingering_service; /* of the last listener to linger */
+	uint64_t lingers_until;
 	TAILQ_HEAD(, roce_cm_id) eventful;
 	struct roce_wheel wheel;
 };
@@ -239,7 +243,7 @@ bool roce_cm_qp_has_received(const struct roce_cm_id *id);
 uint8_t roce_cm_agree_depth(unsigned int ours, unsigned int theirs);
 
 /* listen.c */
-/* A half-open ID for the request that has arrived; or NULL, and why to reject it. */
+/* A half-open ID for the request in `arrival`; or NULL, and why to reject it (0: ignore it). */
 struct roce_cm_id *roce_cm_admit(struct roce_cm *cm, bool datagram, enum roce_cm_reason *reason);
 void roce_cm_leave_backlog(struct roce_cm_id *id);
 void roce_cm_stop_listening(struct roce_cm_id *id);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Listeners, and the admission of requests to their backlogs. */
 
+#include <rte_cycles.h>
+
 #include "cm/cm.h"
 
 #define DEFAULT_BACKLOG 1024
@@ -76,6 +78,7 @@ roce_cm_listen(struct roce_cm *cm, const struct roce_cm_addr *local,
 	id->info.qp_type = conf->datagram ? ROCE_QPT_UD : ROCE_QPT_RC;
 	id->backlog = conf->backlog != 0 ? conf->backlog : DEFAULT_BACKLOG;
 	id->ipv6_only = conf->ipv6_only;
+	id->linger_ms = conf->linger_ms;
 	id->user = conf->user;
 	LIST_INSERT_HEAD(bucket(cm, id->service), id, link);
 	return id;
@@ -90,6 +93,9 @@ roce_cm_admit(struct roce_cm *cm, bool datagram, enum roce_cm_reason *reason)
 	uint64_t service = roce_mad_get(&arrival->mad, REQ_SERVICE);
 	struct roce_cm_id *listener = find_listener(cm, service, &arrival->local.gid, false), *id;
 
+	*reason = 0;
+	if (listener == NULL && service == cm->lingering_service && cm->now < cm->lingers_until)
+		return NULL;
 	*reason = ROCE_CM_REJ_NO_LISTENER;
 	if (listener == NULL || (listener->info.qp_type == ROCE_QPT_UD) != datagram)
 		return NULL;
@@ -139,4 +145,9 @@ roce_cm_stop_listening(struct roce_cm_id *id)
 		roce_cm_leave_backlog(LIST_FIRST(&id->half_open));
 	LIST_REMOVE(id, link);
 	id->state = CM_CLOSED;
+	if (id->has_accepted && id->linger_ms != 0) {
+		id->cm->lingering_service = id->service;
+		id->cm->lingers_until =
+			id->cm->now + (uint64_t)id->linger_ms * (NS_PER_S / MS_PER_S);
+	}
 }

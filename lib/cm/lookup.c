@@ -84,6 +84,8 @@ roce_cm_on_sidr_req(struct roce_cm *cm)
 	}
 	if (id != NULL)
 		roce_cm_id_free(id);
+	if (reason == 0)
+		return true;
 	start_sidr_rep(&mad, roce_mad_get(asked, MAD_TRANSACTION), request,
 		       roce_mad_get(asked, REQ_SERVICE),
 		       reason == ROCE_CM_REJ_NO_RESOURCES ? SIDR_NO_QP

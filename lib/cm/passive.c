@@ -129,6 +129,8 @@ roce_cm_accept(struct roce_cm_id *id, const struct roce_cm_param *param)
 	int error;
 
 	roce_cm_tick(id->cm);
+	if (id->listener != NULL)
+		id->listener->has_accepted = true;
 	if (id->state == CM_LOOKUP_RECEIVED)
 		return roce_cm_accept_lookup(id, param);
 	if (id->state != CM_REQ_RECEIVED)

@@ -139,6 +139,18 @@ disconnected(struct roce_cm_id *id, int status)
 	roce_cm_raise(id, ROCE_CM_DISCONNECTED, status, 0);
 }
 
+void
+roce_cm_peer_died(struct roce_cm_id *id)
+{
+	roce_cm_tick(id->cm);
+	if (id->state == CM_ESTABLISHED || id->state == CM_DREQ_SENT) {
+		disconnected(id, 0);
+	} else if (id->state >= CM_REQ_SENT && id->state < CM_ESTABLISHED) {
+		end_connection(id);
+		roce_cm_raise(id, ROCE_CM_REJECTED, ROCE_CM_REJ_APPLICATION, 0);
+	}
+}
+
 /* Even an unknown connection gets its DREP, which may have been lost the first time. */
 bool
 roce_cm_on_dreq(struct roce_cm *cm)

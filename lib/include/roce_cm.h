@@ -69,6 +69,11 @@ struct roce_cm_listen_conf {
 	enum roce_cm_space space; /**< 0 for ROCE_CM_TCP, or ROCE_CM_UDP if `datagram`. */
 	bool datagram; /**< Serve lookups, not connections. */
 	bool ipv6_only; /**< On any address: leave IPv4 to another listener. */
+	/**
+	 * If it has accepted a request, new ones get no answer for this long after it is destroyed.
+	 * Their senders repeat them, and so find a listener that has taken its place.
+	 */
+	uint16_t linger_ms;
 	void *user; /**< Given in its events, and at first in those of its requests. */
 };
 
@@ -146,6 +151,12 @@ int roce_cm_establish(struct roce_cm_id *id);
 
 /** Ends a connection, and takes a managed QP to ERR. DISCONNECTED follows. Twice is once. */
 int roce_cm_disconnect(struct roce_cm_id *id);
+
+/**
+ * Ends a connection, or an attempt at one, whose peer is known to be dead, as if the peer had:
+ * DISCONNECTED or REJECTED follows. Any other ID is left alone.
+ */
+void roce_cm_peer_died(struct roce_cm_id *id);
 
 /** Frees an ID and its events, first rejecting or disconnecting as needed. NULL is ignored. */
 void roce_cm_destroy(struct roce_cm_id *id);

@@ -302,6 +302,25 @@ TEST(a_port_has_one_holder)
 	assert_int_equal(roce_local_port_find(links[0], 0, 2, &found), -ENOENT);
 }
 
+TEST(a_member_is_not_taken_for_its_successor)
+{
+	union ibv_gid address;
+	uint64_t member;
+
+	join(2);
+	address = roce_local_gid(links[1])->gid;
+	member = roce_local_member_find(links[0], &address);
+	assert_true(roce_local_member_is_alive(links[0], member));
+	assert_true(roce_local_member_is_alive(links[1], member));
+	leave(1);
+	assert_false(roce_local_member_is_alive(links[0], member));
+	assert_int_equal(roce_local_member_find(links[0], &address), 0);
+	links[1] = roce_local_open(&conf);
+	assert_false(roce_local_member_is_alive(links[0], member));
+	member = roce_local_member_find(links[0], &address);
+	assert_true(roce_local_member_is_alive(links[0], member));
+}
+
 TEST(eight_members_fit_half_of_a_containers_shm)
 {
 	limit_shm("size=32m");
@@ -356,6 +375,7 @@ main(void)
 		LOCAL_TEST(a_slots_next_holder_gets_no_old_frames),
 		LOCAL_TEST(a_wait_ends_for_a_frame_a_wake_or_a_deadline),
 		LOCAL_TEST(a_port_has_one_holder),
+		LOCAL_TEST(a_member_is_not_taken_for_its_successor),
 		LOCAL_TEST(eight_members_fit_half_of_a_containers_shm),
 		LOCAL_TEST(a_full_shm_slows_and_drops_but_does_not_crash),
 	};

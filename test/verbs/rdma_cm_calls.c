@@ -217,6 +217,27 @@ test_a_port_that_listens_again_is_waited_for(void **state __attribute__((unused)
 	assert_int_equal(seen.status, REJECTED_NO_LISTENER);
 }
 
+/* By another address, this client does not know the port and would take the first refusal. */
+static void
+test_a_closed_listener_lingers(void **state __attribute__((unused)))
+{
+	struct rdma_cm_id *listener = new_listener(RDMA_PS_TCP), *active;
+	in_port_t port = rdma_get_src_port(listener);
+
+	ask(RDMA_PS_TCP, "127.0.0.1", port);
+	assert_done(rdma_accept(expect(server, RDMA_CM_EVENT_CONNECT_REQUEST), offer("")));
+	expect(client, RDMA_CM_EVENT_CONNECT_RESPONSE);
+	active = resolve(RDMA_PS_TCP, "192.0.2.1", port);
+	assert_done(rdma_destroy_id(listener));
+	assert_done(rdma_connect(active, offer("again")));
+	assert_false(is_readable(client->fd, 50));
+	listener = new_id(server, RDMA_PS_TCP);
+	assert_done(rdma_bind_addr(listener, address("0.0.0.0", port)));
+	assert_done(rdma_listen(listener, 1));
+	expect(server, RDMA_CM_EVENT_CONNECT_REQUEST);
+	assert_string_equal(seen_data, "again");
+}
+
 static void
 test_lookup(void **state __attribute__((unused)))
 {
@@ -413,6 +434,53 @@ test_few_rnr_retries_get_the_long_timer(void **state __attribute__((unused)))
 	}
 }
 
+static pid_t
+fork_client(in_port_t port)
+{
+	pid_t child = fork();
+
+	if (child == 0) {
+		setenv("CMOCKA_TEST_ABORT", "1", 1);
+		client = rdma_create_event_channel();
+		ask(RDMA_PS_TCP, "127.0.0.1", port);
+		assert_done(rdma_establish(expect(client, RDMA_CM_EVENT_CONNECT_RESPONSE)));
+		is_readable(client->fd, PATIENCE_MS);
+		_exit(EXIT_FAILURE);
+	}
+	return child;
+}
+
+static void
+kill_child(pid_t child)
+{
+	assert_done(kill(child, SIGKILL));
+	assert_int_equal(waitpid(child, NULL, 0), child);
+}
+
+static void
+test_a_killed_peer_is_disconnected(void **state __attribute__((unused)))
+{
+	in_port_t port = rdma_get_src_port(new_listener(RDMA_PS_TCP));
+	pid_t child = fork_client(port);
+	struct rdma_cm_id *id = expect(server, RDMA_CM_EVENT_CONNECT_REQUEST);
+
+	assert_done(rdma_accept(id, offer("")));
+	expect(server, RDMA_CM_EVENT_ESTABLISHED);
+	assert_false(is_readable(server->fd, 300));
+	kill_child(child);
+	assert_ptr_equal(expect(server, RDMA_CM_EVENT_DISCONNECTED), id);
+	assert_done(rdma_destroy_id(id));
+
+	/* Its successor has the same address, and dies before it can confirm. */
+	child = fork_client(port);
+	id = expect(server, RDMA_CM_EVENT_CONNECT_REQUEST);
+	assert_done(kill(child, SIGSTOP));
+	assert_int_equal(waitpid(child, NULL, WUNTRACED), child);
+	assert_done(rdma_accept(id, offer("")));
+	kill_child(child);
+	assert_ptr_equal(expect(server, RDMA_CM_EVENT_REJECTED), id);
+}
+
 static void
 test_a_replaced_descriptor_is_ordinary(void **state __attribute__((unused)))
 {
@@ -451,6 +519,7 @@ main(void)
 		TEST(test_connection_with_own_qps),
 		TEST(test_rejections),
 		TEST(test_a_port_that_listens_again_is_waited_for),
+		TEST(test_a_closed_listener_lingers),
 		TEST(test_lookup),
 		TEST(test_ports),
 		TEST(test_a_listener_for_each_family),
@@ -460,6 +529,7 @@ main(void)
 		TEST(test_waiting),
 		TEST(test_a_child_leaves_the_channel_alone),
 		TEST(test_a_child_connects_to_its_parent),
+		TEST(test_a_killed_peer_is_disconnected),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

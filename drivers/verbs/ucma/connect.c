@@ -6,6 +6,7 @@
 #define MAX_RETRY_COUNT 7
 #define MIN_BACKLOG 1024
 #define LINUX_RNR_TIMER 0 /* 655 ms */
+#define LINGER_MS 1000 /* for clients that lack redial.c, such as Linux's */
 
 int
 ucma_listen(struct ucma_call *call)
@@ -18,6 +19,7 @@ ucma_listen(struct ucma_call *call)
 		.space = id->space,
 		.datagram = id->qp_type == ROCE_QPT_UD,
 		.ipv6_only = id->ipv6_only && !id->source.host,
+		.linger_ms = LINGER_MS,
 		.user = id,
 	};
 	struct ucma_address local;
@@ -86,6 +88,7 @@ ucma_dial(struct ucma_id *id)
 	roce_cm_destroy(id->native);
 	id->native = native;
 	id->state = UCMA_CONNECTING;
+	ucma_watch(id);
 	return 0;
 }
 

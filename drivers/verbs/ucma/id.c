@@ -56,6 +56,7 @@ ucma_id_free(struct ucma_id *id)
 		LIST_REMOVE(id, channel_link);
 	}
 	ucma_redial_cancel(id);
+	ucma_watch_cancel(id);
 	roce_cm_destroy(id->native);
 	ucma_port_release(id);
 	ids[id->handle] = NULL;

@@ -12,4 +12,5 @@ verbs_front_sources += files(
         'port.c',
         'redial.c',
         'service.c',
+        'watch.c',
 )

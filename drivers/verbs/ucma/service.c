@@ -58,6 +58,7 @@ adopt_request(struct ucma_id *id, const struct ucma_id *listener, struct roce_cm
 	id->tos = info.terms.traffic_class;
 	id->ack_timeout = listener->ack_timeout;
 	id->has_ack_timeout = listener->has_ack_timeout;
+	ucma_watch(id);
 }
 
 static void
@@ -125,13 +126,15 @@ poll_cm(void)
 			on_progress(&event);
 	}
 	ucma_redial_poll();
+	ucma_watch_poll();
 }
 
 static uint64_t
 deadline(void)
 {
-	return ucma_cm != NULL ? RTE_MIN(roce_cm_deadline(ucma_cm), ucma_redial_deadline())
-			       : ROCE_NEVER;
+	uint64_t own = RTE_MIN(ucma_redial_deadline(), ucma_watch_deadline());
+
+	return ucma_cm != NULL ? RTE_MIN(roce_cm_deadline(ucma_cm), own) : ROCE_NEVER;
 }
 
 static void
@@ -148,6 +151,7 @@ forget_cm(void)
 	ucma_cm = NULL;
 	ucma_ports_forget();
 	ucma_redial_forget();
+	ucma_watch_forget();
 }
 
 int

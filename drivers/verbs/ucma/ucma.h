@@ -82,6 +82,9 @@ struct ucma_id {
 	unsigned int redials;
 	TAILQ_ENTRY(ucma_id) redial_link;
 
+	struct ucma_peer *peer; /* while it is watched */
+	LIST_ENTRY(ucma_id) peer_link;
+
 	LIST_HEAD(, ucma_group) groups;
 	LIST_ENTRY(ucma_id) channel_link;
 	LIST_ENTRY(ucma_id) port_link;
@@ -199,6 +202,13 @@ void ucma_redial_cancel(struct ucma_id *id);
 void ucma_redial_poll(void);
 void ucma_redial_forget(void);
 uint64_t ucma_redial_deadline(void);
+
+/* watch.c */
+void ucma_watch(struct ucma_id *id);
+void ucma_watch_cancel(struct ucma_id *id);
+void ucma_watch_poll(void);
+void ucma_watch_forget(void);
+uint64_t ucma_watch_deadline(void);
 
 /* multicast.c */
 int ucma_join(struct ucma_call *call);
