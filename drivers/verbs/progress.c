@@ -110,15 +110,20 @@ verbs_lock(void)
 		shield_holder();
 }
 
-/* Taking the lock waits out a holder that has no shield. Once stopped, it is held for good. */
+/*
+ * Taking the lock waits out a holder that has no shield. It may never come free: it is kept after
+ * the stop, and the caller may be a signal handler whose own thread has it.
+ */
 void
 verbs_progress_expect_cancel(void)
 {
 	STORE(program_cancels, true);
-	while (!verbs_mutex_try(&progress.lock) && !verbs_mutex_retry(&progress.lock))
-		if (LOAD(stopping))
+	for (int naps = 0; naps < NSEC_PER_SEC / VERBS_LOCK_NAP_NS && !LOAD(stopping); naps++) {
+		if (verbs_mutex_retry(&progress.lock)) {
+			verbs_mutex_unlock(&progress.lock);
 			return;
-	verbs_mutex_unlock(&progress.lock);
+		}
+	}
 }
 
 void
