@@ -12,11 +12,9 @@ verbs_ah_native(struct ibv_ah *ah)
 VERBS_EXPORT struct ibv_ah *
 ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
-	struct ibv_ah_attr path = *attr;
 	struct verbs_ah *ah;
 
 	VERBS_PASS_FOREIGN(pd->context, ibv_create_ah, pd, attr);
-	verbs_trim_flow_label(&path);
 	ah = calloc(1, sizeof(*ah));
 	if (ah == NULL)
 		return NULL;
@@ -24,7 +22,7 @@ ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 	VERBS_STAMP(&ah->ibv);
 	return verbs_created(
 		ah, VERBS_LOCKED_ON(pd, VERBS_MAKE(ah->native,
-						   roce_ah_create(verbs_pd(pd)->native, &path))));
+						   roce_ah_create(verbs_pd(pd)->native, attr))));
 }
 
 VERBS_EXPORT int

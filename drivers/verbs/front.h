@@ -114,11 +114,4 @@ verbs_destroyed(void *object, int result)
 	return verbs_status(result);
 }
 
-/* Linux's drivers ignore the bits beyond a flow label's 20, and UCX sets them. */
-static inline void
-verbs_trim_flow_label(struct ibv_ah_attr *attr)
-{
-	attr->grh.flow_label &= IB_GRH_FLOWLABEL_MASK;
-}
-
 #endif

@@ -150,12 +150,10 @@ ibv_qp_to_qp_ex(struct ibv_qp *qp)
 VERBS_EXPORT int
 ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 {
-	struct ibv_qp_attr trimmed = *attr;
 	int ret;
 
 	VERBS_PASS_FOREIGN(qp->context, ibv_modify_qp, qp, attr, attr_mask);
-	verbs_trim_flow_label(&trimmed.ah_attr);
-	ret = VERBS_LOCKED_ON(qp, roce_qp_modify(verbs_qp(qp)->native, &trimmed, attr_mask));
+	ret = VERBS_LOCKED_ON(qp, roce_qp_modify(verbs_qp(qp)->native, attr, attr_mask));
 	if (ret == 0 && (attr_mask & IBV_QP_STATE))
 		qp->state = attr->qp_state;
 	return verbs_status(ret);
