@@ -4,6 +4,7 @@
 
 #define SWEEP_POLLS 16384 /* A sender that is silent for so many polls is no longer polled. */
 #define FETCH_AHEAD 1024u /* Bytes. Prefetches beyond the CPU's miss buffers are dropped. */
+#define EAGER_LINES 2
 #define SMALL_FRAME 256
 
 static inline struct roce_shm_ring *
@@ -117,6 +118,9 @@ poll_sender(struct roce_shm_link *local, unsigned int sender, struct rte_mbuf **
 
 	if (unlikely(ring_of(in) == NULL) && !roce_shm_inbound_open(local, sender))
 		return 0;
+	/* A small frame then arrives together with the news of it, not a miss later. */
+	for (unsigned int at = 0; at < EAGER_LINES * ROCE_SHM_LINE; at += ROCE_SHM_LINE)
+		rte_prefetch0(roce_shm_at(ring_of(in), next_of(in) + at));
 	in->tail = atomic_load_explicit(&ring_of(in)->tail, memory_order_acquire);
 	return next_of(in) < in->tail ? read_ring(local, in, frames, count) : 0;
 }
