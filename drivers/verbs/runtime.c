@@ -8,6 +8,7 @@
 
 #include <rte_eal.h>
 
+#include "files/hook.h"
 #include "front.h"
 #include "progress.h"
 #include "setup.h"
@@ -189,13 +190,10 @@ rte_eal_cleanup(void)
  * System calls under the lock are cancellation points. Disabling cancellation costs two atomic
  * operations in every call, so only a program that cancels pays for it.
  */
-VERBS_EXPORT int
-pthread_cancel(pthread_t thread)
+HOOK(int, pthread_cancel, pthread_t thread)
 {
-	int (*real)(pthread_t) = (int (*)(pthread_t))dlsym(RTLD_NEXT, "pthread_cancel");
-
 	verbs_progress_expect_cancel();
-	return real(thread);
+	return NEXT(pthread_cancel)(thread);
 }
 
 static void

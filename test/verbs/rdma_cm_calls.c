@@ -192,6 +192,16 @@ test_rejections(void **state __attribute__((unused)))
 	expect(client, RDMA_CM_EVENT_UNREACHABLE);
 }
 
+static struct rdma_cm_id *
+listen_again(in_port_t port)
+{
+	struct rdma_cm_id *listener = new_id(server, RDMA_PS_TCP);
+
+	assert_done(rdma_bind_addr(listener, address("0.0.0.0", port)));
+	assert_done(rdma_listen(listener, 1));
+	return listener;
+}
+
 static void
 test_a_port_that_listens_again_is_waited_for(void **state __attribute__((unused)))
 {
@@ -204,9 +214,7 @@ test_a_port_that_listens_again_is_waited_for(void **state __attribute__((unused)
 	assert_done(rdma_destroy_id(listener));
 	ask(RDMA_PS_TCP, "127.0.0.1", port);
 	assert_false(is_readable(client->fd, 50));
-	listener = new_id(server, RDMA_PS_TCP);
-	assert_done(rdma_bind_addr(listener, address("0.0.0.0", port)));
-	assert_done(rdma_listen(listener, 1));
+	listener = listen_again(port);
 	expect(server, RDMA_CM_EVENT_CONNECT_REQUEST);
 	assert_string_equal(seen_data, "hello");
 
@@ -231,9 +239,7 @@ test_a_closed_listener_lingers(void **state __attribute__((unused)))
 	assert_done(rdma_destroy_id(listener));
 	assert_done(rdma_connect(active, offer("again")));
 	assert_false(is_readable(client->fd, 50));
-	listener = new_id(server, RDMA_PS_TCP);
-	assert_done(rdma_bind_addr(listener, address("0.0.0.0", port)));
-	assert_done(rdma_listen(listener, 1));
+	listen_again(port);
 	expect(server, RDMA_CM_EVENT_CONNECT_REQUEST);
 	assert_string_equal(seen_data, "again");
 }
