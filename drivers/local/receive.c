@@ -4,7 +4,7 @@
 
 #define SWEEP_POLLS 16384 /* A sender that is silent for so many polls is no longer polled. */
 #define FETCH_AHEAD 1024u /* Bytes. Prefetches beyond the CPU's miss buffers are dropped. */
-#define EAGER_LINES 2
+#define EAGER_LINES 4 /* A small message and the ACK behind it. */
 #define SMALL_FRAME 256
 
 static inline struct roce_shm_ring *
