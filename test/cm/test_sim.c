@@ -89,7 +89,7 @@ release(struct slot *slot)
 	roce_cm_destroy(slot->id);
 	if (slot->own_qp != NULL)
 		check(roce_qp_destroy(slot->own_qp) == 0);
-	*slot = (struct slot){ FREE };
+	*slot = (struct slot){ .phase = FREE };
 }
 
 static struct roce_cm_param

@@ -328,7 +328,8 @@ queue_sends(struct pair *p, unsigned int first, unsigned int end)
 
 TEST(resizing_keeps_work_that_is_in_flight)
 {
-	struct pair *p = pair_open(&(struct pair_conf){ .cap = { 4, 4 } });
+	struct pair *p =
+		pair_open(&(struct pair_conf){ .cap = { .max_send_wr = 4, .max_recv_wr = 4 } });
 
 	side_deliver(&p->a, 8);
 	queue_sends(p, 0, 4);
