@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "partner.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
+#include <time.h>
 
 #include <rte_launch.h>
 #include <rte_lcore.h>
@@ -17,6 +19,7 @@ static struct {
 	struct job job;
 	bool has_core;
 	bool quit;
+	clockid_t cpu_clock;
 	atomic_uint assigned; /* Counts the changes of `job` and `quit`. */
 	atomic_uint accepted;
 	atomic_uint ball __rte_aligned(APART); /* Odd: the partner's turn. */
@@ -25,6 +28,7 @@ static struct {
 static int
 partner_main(void *unused __rte_unused)
 {
+	pthread_getcpuclockid(pthread_self(), &partner.cpu_clock);
 	for (;;) {
 		unsigned int assignment = atomic_load(&partner.assigned);
 		struct job job = partner.job;
@@ -115,4 +119,21 @@ partner_distance_ns(void)
 	}
 	partner_assign(interrupted);
 	return cycles_to_ns(best) / PROBE_BOUNCES;
+}
+
+static double
+off_cpu_ns(clockid_t cpu_clock)
+{
+	struct timespec wall, cpu;
+
+	clock_gettime(cpu_clock, &cpu);
+	clock_gettime(CLOCK_MONOTONIC, &wall);
+	return (double)(wall.tv_sec - cpu.tv_sec) * NS_PER_S + (double)(wall.tv_nsec - cpu.tv_nsec);
+}
+
+double
+partner_stolen_ns(void)
+{
+	return off_cpu_ns(CLOCK_THREAD_CPUTIME_ID) +
+	       (partner.has_core ? off_cpu_ns(partner.cpu_clock) : 0);
 }

@@ -39,4 +39,7 @@ job_step(struct job job)
 /* A cache line's round trip between the two cores, or 0 if there is only one. */
 double partner_distance_ns(void);
 
+/* A clock that advances by the time that either core spends on something else. */
+double partner_stolen_ns(void);
+
 #endif

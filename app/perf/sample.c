@@ -1,40 +1,32 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "sample.h"
 
-#include <sys/resource.h>
-
 #include <rte_random.h>
 
+#include "partner.h"
+
 #define MAX_WARM_UP_MS 50
-
-/* Of all threads. */
-static long
-involuntary_switches(void)
-{
-	struct rusage usage;
-
-	getrusage(RUSAGE_SELF, &usage);
-	return usage.ru_nivcsw;
-}
+/* Kernel threads take a little from every sample, even on an idle machine. */
+#define MAX_STOLEN 0.02
 
 static void
 verified_run(struct engine *engine, uint64_t cycles, struct sample *sample)
 {
 	static struct run run;
-	long switches;
-	double ns;
+	double ns, stolen;
 
 	memset(&run, 0, offsetof(struct run, laps));
 	run.duration = cycles;
 	engine->prepare(engine, rte_rand());
 	sample->c2c_ns[0] = partner_distance_ns();
-	switches = involuntary_switches();
+	stolen = partner_stolen_ns();
 	engine->run(engine, &run);
-	sample->preempted = involuntary_switches() != switches;
+	stolen = partner_stolen_ns() - stolen;
 	sample->c2c_ns[1] = partner_distance_ns();
 	engine->verify(engine);
 
 	ns = cycles_to_ns(run.elapsed);
+	sample->preempted = stolen > ns * MAX_STOLEN;
 	sample->operations = run.operations;
 	sample->lost = run.lost;
 	sample->mops = run.operations * 1e3 / ns;
