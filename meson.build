@@ -33,6 +33,8 @@ libroce = both_libraries('roce', roce_sources,
         include_directories: [roce_public_dirs, roce_private_dir],
         dependencies: roce_deps,
         link_whole: icrc_kernels,
+        # DPDK's flags tune for a CPU of 2008, and packing scalars into vectors only adds moves.
+        c_args: cc.get_supported_arguments('-mtune=generic', '-fno-tree-slp-vectorize'),
         gnu_symbol_visibility: 'hidden',
         soversion: 0,
         install: true)

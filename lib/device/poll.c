@@ -109,7 +109,7 @@ poll_once(struct roce_worker *worker, bool hold)
 	/* After receiving, so that an ACK that was waiting in the link forestalls its timeout. */
 	if (unlikely(timer_deadline(worker) <= worker->now))
 		run_timers(worker);
-	/* After a receive the caller may reply, and the ACK can then follow in the same burst. */
+	/* After a receive the caller may reply, and the ACK can then follow the reply. */
 	if (!hold && !worker->completed_receive && has_output(worker))
 		transmit(worker);
 	roce_guard_leave(guard, worker->index);

@@ -275,6 +275,21 @@ prefetch_payload(const struct rte_mbuf *frame)
 			rte_prefetch0(data + at);
 }
 
+/* rte_pktmbuf_free_bulk() would fetch each mbuf's second cache line, which nothing else reads. */
+static __rte_always_inline void
+free_frames(struct rte_mbuf **frames, uint32_t count)
+{
+	uint32_t plain = 0;
+
+	while (plain < count && frames[plain]->nb_segs == 1 && RTE_MBUF_DIRECT(frames[plain]) &&
+	       rte_mbuf_refcnt_read(frames[plain]) == 1 && frames[plain]->pool == frames[0]->pool)
+		plain++;
+	if (likely(plain != 0))
+		rte_mempool_put_bulk(frames[0]->pool, (void **)frames, plain);
+	if (unlikely(plain != count))
+		rte_pktmbuf_free_bulk(&frames[plain], count - plain);
+}
+
 void
 roce_receive_burst(struct roce_worker *worker, struct rte_mbuf **frames, uint32_t count,
 		   bool from_link)
@@ -300,7 +315,7 @@ roce_receive_burst(struct roce_worker *worker, struct rte_mbuf **frames, uint32_
 			others[nb_others++] = frame;
 	}
 	roce_worker_finish_copy(worker);
-	rte_pktmbuf_free_bulk(frames, nb_own);
+	free_frames(frames, nb_own);
 	if (unlikely(nb_others != 0))
 		hand_off(worker, others, nb_others);
 	if (from_link) {

@@ -85,9 +85,12 @@ serve_connected(struct roce_qp *qp, int quantum)
 					 roce_requester_has_work(qp) ? (quantum + 1) / 2 : quantum);
 	if (roce_requester_has_work(qp))
 		more |= roce_requester_send(qp, mac, RTE_MIN(quantum, outbox->room));
-	if (qp->responder.owed_syndrome != 0 && !roce_answers_owed(qp))
-		more |= roce_ack_send(qp, mac);
-	return more;
+	if (qp->responder.owed_syndrome == 0 || roce_answers_owed(qp))
+		return more;
+	/* A lone reply does not even wait for the ACK to be built. */
+	if (outbox->link.count == 1 && TAILQ_EMPTY(&qp->worker->ready))
+		roce_outbox_flush(qp->worker);
+	return roce_ack_send(qp, mac) || more;
 }
 
 void
