@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-sources = files(
+perf_sources = files(
         'buffers.c',
         'client.c',
         'compare.c',
@@ -8,7 +8,6 @@ sources = files(
         'control.c',
         'end.c',
         'guard.c',
-        'main.c',
         'options.c',
         'partner.c',
         'ports.c',
@@ -37,3 +36,10 @@ if host_machine.cpu_family() == 'x86_64'
                         includes: true)))
     endforeach
 endif
+
+# All but main(), which the tests share.
+perf_dep = declare_dependency(link_with: static_library('perf', perf_sources, dependencies: deps),
+        include_directories: include_directories('.'),
+        dependencies: deps)
+sources = files('main.c')
+deps = [perf_dep]

@@ -13,6 +13,7 @@
 /* One timed run. Times are in TSC cycles. */
 struct run {
 	uint64_t duration; /* Set by the caller: when to stop starting operations. */
+	uint64_t least; /* Set by the caller: operations to start even if the time is up. */
 	uint64_t elapsed;
 	double operations; /* That took effect. */
 	uint64_t lost;

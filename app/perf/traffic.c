@@ -147,9 +147,10 @@ read_clock(struct watchdog *dog)
 
 /* The lanes take strict turns, so whole rounds use every slot. */
 static uint64_t
-stream(struct end *end, uint64_t stop, struct watchdog *dog)
+stream(struct end *end, uint64_t stop, struct watchdog *dog, const struct run *run)
 {
-	const uint64_t least = end->load.qps * RTE_MAX(end->plan.slots, end->plan.burst);
+	const uint64_t round = end->load.qps * RTE_MAX(end->plan.slots, end->plan.burst);
+	const uint64_t least = RTE_MAX(round, run->least);
 	const struct job partner = partner_shared_job();
 	struct lane *lane = end->lanes, *last = lane + end->load.qps - 1;
 	bool running = true;
@@ -172,6 +173,7 @@ static uint64_t
 ping_pong(struct end *end, uint64_t stop, struct watchdog *dog, struct run *run)
 {
 	const struct job partner = partner_shared_job();
+	const uint64_t least = RTE_MAX((uint64_t)end->plan.slots, run->least);
 	uint64_t sent = 0, now;
 
 	do {
@@ -185,7 +187,7 @@ ping_pong(struct end *end, uint64_t stop, struct watchdog *dog, struct run *run)
 				read_clock(dog);
 			progress(end, partner);
 		}
-	} while (now < stop || sent < end->plan.slots || run->nb_laps == 0);
+	} while (now < stop || sent < least || run->nb_laps == 0);
 	return sent;
 }
 
@@ -195,7 +197,7 @@ traffic_run(struct end *end, struct run *run, unsigned int timeout_ms)
 	struct watchdog dog = watchdog_start(end->worker, timeout_ms);
 	uint64_t stop = rte_rdtsc() + run->duration;
 	uint64_t sent =
-		end->load.latency ? ping_pong(end, stop, &dog, run) : stream(end, stop, &dog);
+		end->load.latency ? ping_pong(end, stop, &dog, run) : stream(end, stop, &dog, run);
 
 	roce_worker_flush(end->worker);
 	return sent;

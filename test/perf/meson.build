@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 test('perf_parts', executable('test_perf_parts', 'test_perf_parts.c',
-                files('../../app/perf/buffers.c', '../../app/perf/run.c'),
-                include_directories: include_directories('../../app/perf'),
-                dependencies: [test_dep, app_common_dep]),
+                dependencies: [test_dep, perf_dep]),
         suite: 'unit')
+
+executable('count-instructions', 'count_instructions.c', dependencies: perf_dep)
