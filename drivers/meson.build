@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
+subdir('common')
 subdir('ethdev')
 subdir('capture')
+subdir('impair')
 subdir('local')

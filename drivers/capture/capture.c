@@ -9,14 +9,14 @@
 
 #include <roce_capture.h>
 
+#include "../common/wrapper.h"
 #include "common/alloc.h"
 
 #define SNAP_LENGTH 65535
 #define MACS_SIZE (2 * sizeof(struct rte_ether_addr))
 
 struct capture {
-	struct roce_link link;
-	struct roce_link *inner;
+	struct roce_wrapper wrapper;
 	bool writing; /* Read without the lock, so that an idle capture costs one load. */
 	pthread_mutex_t lock; /* Guards the rest. */
 	pcap_dumper_t *file;
@@ -30,7 +30,7 @@ struct capture {
 static inline struct capture *
 capture_of(struct roce_link *link)
 {
-	return container_of(link, struct capture, link);
+	return container_of(link, struct capture, wrapper.link);
 }
 
 static void
@@ -49,7 +49,7 @@ copy_frame(struct capture *capture, const struct rte_mbuf *frame, bool stripped)
 {
 	const rte_be16_t tag[] = { RTE_BE16(RTE_ETHER_TYPE_VLAN),
 				   rte_cpu_to_be_16(frame->vlan_tci) };
-	uint64_t now = capture->inner->ops->now(capture->inner) + capture->clock_offset;
+	uint64_t now = roce_wrapper_now(&capture->wrapper.link) + capture->clock_offset;
 
 	/* At nanosecond precision libpcap keeps them in tv_usec. */
 	capture->header =
@@ -80,7 +80,8 @@ static uint16_t
 capture_rx(struct roce_link *link, uint16_t queue, struct rte_mbuf **frames, uint16_t count)
 {
 	struct capture *capture = capture_of(link);
-	uint16_t received = capture->inner->ops->rx(capture->inner, queue, frames, count);
+	struct roce_link *inner = capture->wrapper.inner;
+	uint16_t received = inner->ops->rx(inner, queue, frames, count);
 
 	if (received == 0 || likely(!__atomic_load_n(&capture->writing, __ATOMIC_RELAXED)))
 		return received;
@@ -97,7 +98,7 @@ static uint16_t
 capture_tx(struct roce_link *link, uint16_t queue, struct rte_mbuf **frames, uint16_t count)
 {
 	struct capture *capture = capture_of(link);
-	struct roce_link *inner = capture->inner;
+	struct roce_link *inner = capture->wrapper.inner;
 	uint16_t taken;
 
 	if (likely(!__atomic_load_n(&capture->writing, __ATOMIC_RELAXED)))
@@ -114,53 +115,10 @@ capture_tx(struct roce_link *link, uint16_t queue, struct rte_mbuf **frames, uin
 	return taken;
 }
 
-static uint64_t
-capture_now(struct roce_link *link)
-{
-	struct roce_link *inner = capture_of(link)->inner;
-
-	return inner->ops->now(inner);
-}
-
-static void
-capture_random(struct roce_link *link, void *buffer, size_t length)
-{
-	struct roce_link *inner = capture_of(link)->inner;
-
-	inner->ops->random(inner, buffer, length);
-}
-
-static struct roce_link_state
-capture_state(struct roce_link *link)
-{
-	struct roce_link *inner = capture_of(link)->inner;
-
-	if (inner->ops->state == NULL)
-		return (struct roce_link_state){ .up = true };
-	return inner->ops->state(inner);
-}
-
-static int
-capture_set_multicast(struct roce_link *link, const struct rte_ether_addr *addresses,
-		      uint32_t count)
-{
-	struct roce_link *inner = capture_of(link)->inner;
-
-	if (inner->ops->set_multicast == NULL)
-		return 0;
-	return inner->ops->set_multicast(inner, addresses, count);
-}
-
 static void
 capture_wait(struct roce_link *link, uint16_t queue, uint64_t deadline)
 {
-	roce_link_wait(capture_of(link)->inner, queue, deadline);
-}
-
-static void
-capture_wake(struct roce_link *link)
-{
-	roce_link_wake(capture_of(link)->inner);
+	roce_link_wait(capture_of(link)->wrapper.inner, queue, deadline);
 }
 
 static void
@@ -170,41 +128,26 @@ capture_close(struct roce_link *link)
 
 	if (capture->file != NULL)
 		roce_capture_stop(link);
-	roce_link_close(capture->inner);
+	roce_link_close(capture->wrapper.inner);
 	pthread_mutex_destroy(&capture->lock);
 	free(capture);
 }
 
 static const struct roce_link_ops capture_ops = {
-	.rx = capture_rx,
-	.tx = capture_tx,
-	.now = capture_now,
-	.random = capture_random,
-	.state = capture_state,
-	.set_multicast = capture_set_multicast,
-	.wait = capture_wait,
-	.wake = capture_wake,
-	.close = capture_close,
+	ROCE_WRAPPER_OPS,     .rx = capture_rx,	      .tx = capture_tx,
+	.wait = capture_wait, .close = capture_close,
 };
 
 struct roce_link *
 roce_capture_wrap(struct roce_link *inner)
 {
-	struct capture *capture;
+	struct capture *capture =
+		roce_wrapper_create(inner, &capture_ops, sizeof(*capture), "a capture");
 
-	if (inner == NULL)
+	if (capture == NULL)
 		return NULL;
-	capture = roce_zalloc(sizeof(*capture), "a capture");
-	if (capture == NULL) {
-		roce_link_close(inner);
-		rte_errno = ENOMEM;
-		return NULL;
-	}
-	capture->link = *inner;
-	capture->link.ops = &capture_ops;
-	capture->inner = inner;
 	pthread_mutex_init(&capture->lock, NULL);
-	return &capture->link;
+	return &capture->wrapper.link;
 }
 
 static int
@@ -228,7 +171,7 @@ open_file(struct capture *capture, const char *path)
 		return ROCE_REFUSE(error, "cannot write %s: %s", path, rte_strerror(error));
 	clock_gettime(CLOCK_REALTIME, &today);
 	capture->clock_offset = (uint64_t)today.tv_sec * NS_PER_S + (uint64_t)today.tv_nsec -
-				capture_now(&capture->link);
+				roce_wrapper_now(&capture->wrapper.link);
 	capture->nb_frames = 0;
 	capture->error = 0;
 	__atomic_store_n(&capture->writing, true, __ATOMIC_RELAXED);
