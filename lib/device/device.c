@@ -133,6 +133,7 @@ set_up(struct roce_dev *dev, const struct roce_dev_conf *conf)
 		return -EINVAL;
 	dev->nb_workers = dev->link->nb_queues;
 	dev->worker_bits = rte_log2_u32(dev->nb_workers);
+	dev->features = ROCE_FEATURES_ALL;
 	dev->random.link = dev->link;
 	dev->sys_image_guid = node_guid(dev);
 	rte_strscpy(dev->node_desc, DEFAULT_NODE_DESC, sizeof(dev->node_desc));
@@ -210,6 +211,21 @@ uint64_t
 roce_dev_now(const struct roce_dev *dev)
 {
 	return dev->link->ops->now(dev->link);
+}
+
+int
+roce_dev_set_features(struct roce_dev *dev, unsigned int features)
+{
+	if (features & ~ROCE_FEATURES_ALL)
+		return ROCE_REFUSE(EINVAL, "features %#x are not all known", features);
+	dev->features = features;
+	return 0;
+}
+
+unsigned int
+roce_dev_features(const struct roce_dev *dev)
+{
+	return dev->features;
 }
 
 static struct ibv_device_attr

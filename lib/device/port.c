@@ -34,7 +34,10 @@ link_state(struct roce_link *link)
 static bool
 should_be_active(struct roce_dev *dev)
 {
-	return !dev->shut_down && link_state(dev->link).up;
+	struct roce_link_state state = link_state(dev->link);
+
+	dev->speed_mbps = state.speed_mbps;
+	return !dev->shut_down && state.up;
 }
 
 /* Locked. */

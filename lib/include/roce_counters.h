@@ -63,7 +63,15 @@ ROCE_API_BEGIN
 	X(RX_DROP_PORT_DOWN, rx_drop_port_down, "the port is shut down")                         \
 	X(TX_DROP_PORT_DOWN, tx_drop_port_down, "the port or the link is down")                  \
 	X(TX_DROP_LINK_STUCK, tx_drop_link_stuck, "the link took nothing for half a second")     \
-	X(TX_DROP_CONTROL, tx_drop_control, "no room for an ARP, ND, echo or group message")
+	X(TX_DROP_CONTROL, tx_drop_control, "no room for an ARP, ND, echo or group message")     \
+	X(RX_ECN_MARKED, rx_ecn_marked, "frames that a switch marked as congested")              \
+	X(TX_CNP, tx_cnp, "congestion notifications sent")                                       \
+	X(WINDOW_CUT, window_cut, "times that loss shrank a QP's window")                        \
+	X(TAIL_PROBE, tail_probe, "silences that were probed before the ACK timeout")            \
+	X(RX_HELD, rx_held, "frames kept until a lost one came")                                 \
+	X(RX_RECOVERY, rx_recovery, "selective recovery messages received")                      \
+	X(TX_RECOVERY, tx_recovery, "selective recovery messages sent")                          \
+	X(TX_RESENT_RESPONSE, tx_resent_response, "READ and atomic response frames sent again")
 
 /** Indexes into struct roce_counters: ROCE_CNT_ and an ID from ROCE_COUNTERS. */
 enum roce_counter {

@@ -54,6 +54,21 @@ struct roce_link *roce_dev_link(const struct roce_dev *dev);
 /** The device's clock in nanoseconds, which deadlines and timestamps are read from. */
 uint64_t roce_dev_now(const struct roce_dev *dev);
 
+/** What a device adds to plain RoCE. All are on when it is opened. */
+enum roce_feature {
+	/** RC resends only what is missing, if the peer agrees, and probes for a lost tail. */
+	ROCE_FEATURE_SELECTIVE = 1 << 0,
+	/** RC frames carry ECT(0), unless their traffic class has ECN bits of its own. */
+	ROCE_FEATURE_ECN = 1 << 1,
+	ROCE_FEATURES_ALL = ROCE_FEATURE_SELECTIVE | ROCE_FEATURE_ECN, /**< The default. */
+};
+
+/** Chooses the enum roce_feature of QPs that reach RTR from now on. An unknown one is EINVAL. */
+int roce_dev_set_features(struct roce_dev *dev, unsigned int features);
+
+/** The enum roce_feature that are on. */
+unsigned int roce_dev_features(const struct roce_dev *dev);
+
 /** A device's capabilities and identity. */
 struct roce_dev_attr {
 	struct ibv_device_attr verbs; /**< As ibv_query_device() gives them. */

@@ -71,6 +71,8 @@ struct roce_dev {
 	enum ibv_mtu active_mtu;
 	atomic_bool shut_down;
 	atomic_bool active; /* not shut down, and the link is up */
+	atomic_uint features; /* enum roce_feature */
+	_Atomic uint32_t speed_mbps; /* as the link last gave it, or 0 */
 	struct roce_worker *workers[ROCE_MAX_WORKERS];
 
 	/* The rest is under the guard's lock. */
