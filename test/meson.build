@@ -19,6 +19,7 @@ test_dep = declare_dependency(include_directories: test_dir,
 # Sorted, one to a line.
 subdir('cm')
 subdir('interop')
+subdir('netsim')
 subdir('perf')
 subdir('replay')
 subdir('sim')

@@ -10,5 +10,6 @@ support_sources = files(
         'pair.c',
         'vdev.c',
         'vnet.c',
+        'vnet_fabric.c',
         'vnet_link.c',
 )

@@ -42,6 +42,22 @@ create_queues(struct side *side, const struct pair_conf *conf, uint16_t worker)
 	assert_non_null(side->qp);
 }
 
+struct ibv_qp_attr
+side_default_attr(const struct vnet *net, unsigned int peer_node)
+{
+	return (struct ibv_qp_attr){
+		.port_num = ROCE_PORT_NUM,
+		.qp_access_flags = PAIR_ACCESS & ~IBV_ACCESS_MW_BIND,
+		.ah_attr = vnet_ah_attr(net, peer_node),
+		.max_rd_atomic = 16,
+		.max_dest_rd_atomic = 16,
+		.min_rnr_timer = 12,
+		.timeout = 14,
+		.retry_cnt = 7,
+		.rnr_retry = 7,
+	};
+}
+
 static void
 side_create(struct side *side, const struct pair_conf *conf, uint16_t worker)
 {
@@ -53,21 +69,10 @@ side_create(struct side *side, const struct pair_conf *conf, uint16_t worker)
 	assert_non_null(side->pd);
 	create_memory(side, conf->size);
 	create_queues(side, conf, worker);
-	side->attr = (struct ibv_qp_attr){
-		.port_num = ROCE_PORT_NUM,
-		.qkey = side->type == ROCE_QPT_GSI ? ROCE_GSI_QKEY : PAIR_QKEY,
-		.qp_access_flags = PAIR_ACCESS & ~IBV_ACCESS_MW_BIND,
-		.path_mtu = conf->mtu ?: IBV_MTU_1024,
-		.ah_attr = vnet_ah_attr(side->net, side->peer->node),
-		.sq_psn = conf->psn,
-		.rq_psn = conf->psn,
-		.max_rd_atomic = 16,
-		.max_dest_rd_atomic = 16,
-		.min_rnr_timer = 12,
-		.timeout = 14,
-		.retry_cnt = 7,
-		.rnr_retry = 7,
-	};
+	side->attr = side_default_attr(side->net, side->peer->node);
+	side->attr.qkey = side->type == ROCE_QPT_GSI ? ROCE_GSI_QKEY : PAIR_QKEY;
+	side->attr.path_mtu = conf->mtu ?: IBV_MTU_1024;
+	side->attr.sq_psn = side->attr.rq_psn = conf->psn;
 	if (side->type == ROCE_QPT_UD) {
 		side->ah = roce_ah_create(side->pd, &side->attr.ah_attr);
 		assert_non_null(side->ah);

@@ -78,6 +78,9 @@ void sides_create(struct vnet *net, const struct pair_conf *conf, struct side *a
 		  unsigned int node_a, struct side *b, unsigned int node_b);
 void side_free(struct side *side);
 
+/* What a side's `attr` starts from. It lacks the path MTU and the peer's QP. */
+struct ibv_qp_attr side_default_attr(const struct vnet *net, unsigned int peer_node);
+
 /* Takes a QP from RESET, INIT or RTR as far as `state`, with the side's `attr`. */
 void side_connect(struct side *side, enum ibv_qp_state state);
 

@@ -10,7 +10,6 @@
 #include "support/prng.h"
 #include "support/vnet.h"
 
-#define MIN_FRAME (RTE_ETHER_MIN_LEN - RTE_ETHER_CRC_LEN)
 #define MAX_REORDER 8 /* in one-way delays */
 
 static struct vnet_node *
@@ -22,7 +21,7 @@ node_of(struct roce_link *link)
 static struct vnet_frame *
 frame_create(const struct vnet *net, unsigned int from, const void *data, size_t length)
 {
-	size_t padded = RTE_MAX(length, (size_t)MIN_FRAME);
+	size_t padded = RTE_MAX(length, (size_t)VNET_MIN_FRAME);
 	struct vnet_frame *frame = malloc(sizeof(*frame) + padded);
 
 	assert_non_null(frame);
@@ -73,46 +72,80 @@ enqueue(struct vnet_frames *queue, struct vnet_frame *frame)
 }
 
 static void
-forward(struct vnet *net, const struct vnet_frame *frame, uint64_t delay)
+deliver(struct vnet_node *to, const struct vnet_frame *frame, uint64_t time, uint64_t delay)
 {
+	struct vnet *net = to->net;
+	unsigned int index = to - net->node;
 	uint32_t flow = frame->is_roce ? frame->packet.path.source_port : 0;
 	uint16_t queue = rte_jhash_2words(flow, frame->data[11], 0) % net->conf.nb_queues;
+	struct vnet_frame *copy;
 
-	for (unsigned int i = 0; i < net->conf.nb_nodes; i++) {
-		struct vnet_frame *copy;
-
-		if (i == frame->from || !accepts(&net->node[i], frame))
-			continue;
-		copy = frame_create(net, frame->from, frame->data, frame->length);
-		copy->length = RTE_MAX(copy->length, (size_t)MIN_FRAME);
-		copy->due = net->now + delay;
-		enqueue(&net->node[i].rx[queue], copy);
+	if (index == frame->from || !accepts(to, frame))
+		return;
+	copy = frame_create(net, frame->from, frame->data, frame->length);
+	copy->length = RTE_MAX(copy->length, (size_t)VNET_MIN_FRAME);
+	if (net->conf.fabric.rate_mbps != 0)
+		time = vnet_fabric_queue(to, copy, time);
+	if (time == ROCE_NEVER) {
+		free(copy);
+		return;
 	}
+	copy->due = time + delay;
+	enqueue(&to->rx[queue], copy);
+	vnet_wake(net, index, copy->due);
 }
 
 static void
-forward_with_faults(struct vnet *net, struct vnet_frame *frame)
+forward(struct vnet *net, const struct vnet_frame *frame, uint64_t time, uint64_t delay)
 {
-	const struct vnet_faults *faults = &net->faults;
-	uint64_t delay = net->conf.delay;
+	const struct rte_ether_addr *mac = (const void *)frame->data;
+	unsigned int index = (mac->addr_bytes[4] << 8 | mac->addr_bytes[5]) - 1;
 
-	if (faults->spare_control && !frame->is_roce) {
-		forward(net, frame, delay);
+	if (index < net->conf.nb_nodes && rte_is_same_ether_addr(mac, &net->node[index].link.mac)) {
+		deliver(&net->node[index], frame, time, delay);
 		return;
 	}
-	if (prng_chance(&net->random, faults->drop))
-		return;
-	if (prng_chance(&net->random, faults->duplicate))
-		forward(net, frame, delay + prng_below(&net->random, MAX_REORDER * delay));
-	if (prng_chance(&net->random, faults->reorder))
-		delay += prng_below(&net->random, MAX_REORDER * delay);
+	for (unsigned int i = 0; i < net->conf.nb_nodes; i++)
+		deliver(&net->node[i], frame, time, delay);
+}
+
+static struct roce_fate
+roll(struct vnet *net)
+{
+	const struct vnet_faults *faults = &net->faults, *old = &net->dice_faults;
+
+	if (faults->drop != old->drop || faults->duplicate != old->duplicate ||
+	    faults->reorder != old->reorder || faults->corrupt != old->corrupt) {
+		struct roce_impair_conf conf = {
+			.loss_pct = faults->drop / 10,
+			.duplicate_pct = faults->duplicate / 10,
+			.reorder_pct = faults->reorder / 10,
+			.corrupt_pct = faults->corrupt / 10,
+			.reorder_ns = MAX_REORDER * net->conf.delay,
+			.seed = prng_next(&net->random),
+		};
+
+		roce_dice_init(&net->dice, &conf, 0);
+		net->dice_faults = *faults;
+	}
+	return roce_dice_roll(&net->dice);
+}
+
+void
+vnet_switch(struct vnet *net, struct vnet_frame *frame, uint64_t time)
+{
+	struct roce_fate fate = { 0 };
+
+	if (frame->is_roce || !net->faults.spare_control)
+		fate = roll(net);
+	if (fate.duplicate_ns != 0)
+		forward(net, frame, time, net->conf.delay + fate.duplicate_ns);
 	/* Only RoCE has a checksum of its own that must catch this. */
-	if (frame->is_roce && prng_chance(&net->random, faults->corrupt)) {
-		uint64_t bit = prng_below(&net->random, frame->length * 8);
-
-		frame->data[bit / 8] ^= 1 << bit % 8;
-	}
-	forward(net, frame, delay);
+	if (frame->is_roce)
+		roce_fate_corrupt(&fate, frame->data, frame->length);
+	if (!fate.lost)
+		forward(net, frame, time, net->conf.delay + fate.late_ns);
+	free(frame);
 }
 
 static void
@@ -138,13 +171,14 @@ transmit(struct vnet_node *node, const struct rte_mbuf *mbuf)
 	else if (net->hook != NULL)
 		verdict = net->hook(frame, net->hook_arg);
 
-	if (verdict == VNET_HOLD) {
+	if (verdict == VNET_HOLD)
 		TAILQ_INSERT_TAIL(&net->held, frame, next);
-		return;
-	}
-	if (verdict == VNET_PASS)
-		forward_with_faults(net, frame);
-	free(frame);
+	else if (verdict == VNET_DROP)
+		free(frame);
+	else if (net->conf.fabric.rate_mbps != 0)
+		vnet_fabric_send(node, frame);
+	else
+		vnet_switch(net, frame, net->now);
 }
 
 static uint16_t
@@ -152,6 +186,7 @@ link_tx(struct roce_link *link, uint16_t queue, struct rte_mbuf **frames, uint16
 {
 	struct vnet_node *node = node_of(link);
 	struct vnet *net = node->net;
+	uint32_t room = net->conf.fabric.tx_queue - node->nic.nb_queued;
 
 	assert_true(queue < link->nb_queues);
 	if (count == 0)
@@ -162,6 +197,10 @@ link_tx(struct roce_link *link, uint16_t queue, struct rte_mbuf **frames, uint16
 	}
 	if (prng_chance(&net->random, net->faults.partial_tx))
 		count = prng_below(&net->random, count);
+	if (net->conf.fabric.rate_mbps != 0 && count > room) {
+		node->nic.refused = true;
+		count = room;
+	}
 	for (uint16_t i = 0; i < count; i++) {
 		transmit(node, frames[i]);
 		rte_pktmbuf_free(frames[i]);
@@ -250,7 +289,12 @@ link_random(struct roce_link *link, void *buffer, size_t length)
 static struct roce_link_state
 link_state(struct roce_link *link)
 {
-	return (struct roce_link_state){ .up = !node_of(link)->link_down, .speed_mbps = 100000 };
+	const struct vnet_node *node = node_of(link);
+
+	return (struct roce_link_state){
+		.up = !node->link_down,
+		.speed_mbps = node->net->conf.fabric.rate_mbps ?: 100000,
+	};
 }
 
 static int
@@ -269,7 +313,38 @@ link_set_multicast(struct roce_link *link, const struct rte_ether_addr *addresse
 struct rte_ether_addr
 vnet_mac(unsigned int node)
 {
-	return (struct rte_ether_addr){ { 0x02, 0, 0, 0, 0, node + 1 } };
+	return (struct rte_ether_addr){ { 0x02, 0, 0, 0, (node + 1) >> 8, node + 1 } };
+}
+
+static bool
+owns_pool(const struct vnet_node *node)
+{
+	return !node->net->conf.shared_pool || node == node->net->node;
+}
+
+static struct rte_mempool *
+create_pool(const struct vnet_conf *conf)
+{
+	static unsigned int nb_pools;
+	char name[RTE_MEMPOOL_NAMESIZE];
+	struct rte_mempool *pool;
+
+	snprintf(name, sizeof(name), "vnet%u", nb_pools++);
+	/* A stack keeps the mbufs in use few, and so in the CPU's cache. */
+	pool = rte_pktmbuf_pool_create_by_ops(name, conf->pool_size, 0, 0,
+					      RTE_PKTMBUF_HEADROOM + conf->mbuf_room, SOCKET_ID_ANY,
+					      "stack");
+	assert_non_null(pool);
+	return pool;
+}
+
+static void
+destroy_pool(struct rte_mempool *pool)
+{
+	unsigned int leaked = rte_mempool_in_use_count(pool);
+
+	rte_mempool_free(pool);
+	assert_int_equal(leaked, 0);
 }
 
 void
@@ -283,36 +358,30 @@ vnet_link_open(struct vnet *net, unsigned int index)
 		.state = link_state,
 		.set_multicast = link_set_multicast,
 	};
-	static unsigned int nb_pools;
 	struct vnet_node *node = &net->node[index];
-	char name[RTE_MEMPOOL_NAMESIZE];
 
-	snprintf(name, sizeof(name), "vnet%u", nb_pools++);
 	node->net = net;
 	node->link = (struct roce_link){
 		.ops = &ops,
-		.pool = rte_pktmbuf_pool_create(name, net->conf.pool_size, 0, 0,
-						RTE_PKTMBUF_HEADROOM + net->conf.mbuf_room,
-						SOCKET_ID_ANY),
+		.pool = owns_pool(node) ? create_pool(&net->conf) : net->node[0].link.pool,
 		.mac = vnet_mac(index),
 		.mtu = net->conf.mtu,
 		.nb_queues = net->conf.nb_queues,
 	};
-	assert_non_null(node->link.pool);
 	for (unsigned int i = 0; i < RTE_DIM(node->rx); i++)
 		TAILQ_INIT(&node->rx[i]);
+	TAILQ_INIT(&node->nic.queue);
 }
 
 void
 vnet_link_close(struct vnet_node *node)
 {
-	unsigned int leaked = rte_mempool_in_use_count(node->link.pool);
-
 	for (unsigned int i = 0; i < RTE_DIM(node->rx); i++)
 		vnet_frames_free(&node->rx[i]);
-	rte_mempool_free(node->link.pool);
+	vnet_frames_free(&node->nic.queue);
 	free(node->multicast);
-	assert_int_equal(leaked, 0);
+	if (owns_pool(node))
+		destroy_pool(node->link.pool);
 }
 
 void
@@ -328,5 +397,5 @@ vnet_inject(struct vnet *net, const void *data, size_t length)
 void
 vnet_release(struct vnet *net, const struct vnet_frame *frame)
 {
-	forward(net, frame, net->conf.delay);
+	forward(net, frame, net->now, net->conf.delay);
 }

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+netsim = executable('roce-netsim',
+        files('flow.c', 'main.c', 'report.c', 'scenarios.c', 'trial.c'),
+        dependencies: [test_dep, app_common_dep])
+
+# Each must meet its targets.
+netsim_checks = {
+        'lossless': ['loss', '--loss=0', '--recovery=selective', '--messages=4'],
+}
+foreach name, args : netsim_checks
+    test('netsim_' + name, netsim, args: ['--check', args], suite: 'netsim', timeout: 120)
+endforeach
