@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdio.h>
 
+#include <roce_dev.h>
+
 #include "../ethdev/pool.h"
 #include "common/alloc.h"
 #include "local.h"
@@ -100,4 +102,10 @@ struct roce_local_drops
 roce_local_drops(const struct roce_link *link)
 {
 	return roce_shm_link_of(link)->drops;
+}
+
+void
+roce_local_report_drops(struct roce_link *link, struct roce_dev *dev)
+{
+	roce_shm_link_of(link)->worker = roce_dev_worker(dev, 0);
 }

@@ -41,6 +41,7 @@ struct roce_shm_link {
 	unsigned int first_polled; /* Moves on, so that no sender starves another. */
 	unsigned int polls;
 	struct roce_local_drops drops;
+	struct roce_worker *worker; /* Counts the drops too, unless it is NULL. */
 	struct roce_shm_inbound inbound[ROCE_LOCAL_MAX_MEMBERS];
 	struct roce_shm_outbound outbound[ROCE_LOCAL_MAX_MEMBERS];
 	atomic_bool woken;

@@ -52,6 +52,15 @@ struct roce_local_drops {
 struct roce_local_drops roce_local_drops(const struct roce_link *link);
 
 /**
+ * From now on, counts those drops in a device's `tx_drop_` counters too. Only the thread that is
+ * using the link's queue may call.
+ *
+ * @param link A local link.
+ * @param dev The device that has taken it, or a wrapper of it.
+ */
+void roce_local_report_drops(struct roce_link *link, struct roce_dev *dev);
+
+/**
  * In a forked child, lets go of the parent's link, whose place and claims would otherwise outlive
  * the parent. Async-signal-safe. The child must not use or close the link, before or after.
  */

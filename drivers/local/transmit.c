@@ -6,6 +6,7 @@
 #include <rte_memcpy.h>
 
 #include "local.h"
+#include "queue/worker.h"
 
 /* A peer that takes longer to read a full ring is slow: we drop rather than wait for it. */
 #define PATIENCE_NS (NS_PER_S / 20)
@@ -21,6 +22,14 @@ enum outcome {
 	DONE, /* Written, or dropped and counted. */
 	FULL,
 };
+
+static __rte_noinline void
+count_drop(struct roce_shm_link *local, uint64_t *own, enum roce_counter counter)
+{
+	(*own)++;
+	if (local->worker != NULL)
+		roce_worker_count(local->worker, counter);
+}
 
 static inline struct roce_shm_record
 record_for(const struct rte_mbuf *frame)
@@ -80,13 +89,13 @@ put(struct roce_shm_link *local, unsigned int receiver, const struct rte_mbuf *f
 	struct roce_shm_record *start;
 
 	if (unlikely(out->ring == NULL) && !roce_shm_outbound_open(local, receiver)) {
-		local->drops.no_memory++;
+		count_drop(local, &local->drops.no_memory, ROCE_CNT_TX_DROP_NO_MEMORY);
 		return DONE;
 	}
 	if (unlikely(roce_shm_offset(out->tail) + span > out->backed) &&
 	    !roce_shm_outbound_grow(local, receiver, roce_shm_offset(out->tail) + span)) {
 		if (sizeof(*out->ring) + span > out->backed) {
-			local->drops.no_memory++;
+			count_drop(local, &local->drops.no_memory, ROCE_CNT_TX_DROP_NO_MEMORY);
 			return DONE;
 		}
 		*(struct roce_shm_record *)roce_shm_at(out->ring, out->tail) =
@@ -154,7 +163,7 @@ flood(struct roce_shm_link *local, const struct rte_mbuf *frame)
 		     (local->directory->members[receiver].groups & group) == 0))
 			continue;
 		if (put(local, receiver, frame) == FULL)
-			local->drops.slow_peer++;
+			count_drop(local, &local->drops.slow_peer, ROCE_CNT_TX_DROP_SLOW_PEER);
 		publish(local, receiver);
 	}
 }
@@ -185,7 +194,7 @@ roce_shm_tx(struct roce_link *link, uint16_t queue __rte_unused, struct rte_mbuf
 
 		if (unlikely(frame->data_len < RTE_ETHER_ADDR_LEN ||
 			     frame->pkt_len > ROCE_SHM_MAX_FRAME)) {
-			local->drops.bad_length++;
+			count_drop(local, &local->drops.bad_length, ROCE_CNT_TX_DROP_BAD_LENGTH);
 			continue;
 		}
 		receiver = receiver_of(local, to);
@@ -193,7 +202,7 @@ roce_shm_tx(struct roce_link *link, uint16_t queue __rte_unused, struct rte_mbuf
 			if (to[0] & RTE_ETHER_GROUP_ADDR)
 				flood(local, frame);
 			else
-				local->drops.no_peer++;
+				count_drop(local, &local->drops.no_peer, ROCE_CNT_TX_DROP_NO_PEER);
 			continue;
 		}
 		if (receiver != unpublished && unpublished != NOBODY)
@@ -202,7 +211,7 @@ roce_shm_tx(struct roce_link *link, uint16_t queue __rte_unused, struct rte_mbuf
 		if (unlikely(put(local, receiver, frame) == FULL)) {
 			if (is_worth_waiting(&local->outbound[receiver]))
 				break;
-			local->drops.slow_peer++;
+			count_drop(local, &local->drops.slow_peer, ROCE_CNT_TX_DROP_SLOW_PEER);
 		}
 	}
 	if (unpublished != NOBODY)

@@ -20,16 +20,18 @@ ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 		return NULL;
 	ah->ibv = (struct ibv_ah){ .context = pd->context, .pd = pd };
 	VERBS_STAMP(&ah->ibv);
-	return verbs_created(
-		ah, VERBS_LOCKED_ON(pd, VERBS_MAKE(ah->native,
-						   roce_ah_create(verbs_pd(pd)->native, attr))));
+	return verbs_created_in(
+		pd, ah,
+		VERBS_LOCKED_ON(
+			pd, VERBS_MAKE(ah->native, roce_ah_create(verbs_pd(pd)->native, attr))));
 }
 
 VERBS_EXPORT int
 ibv_destroy_ah(struct ibv_ah *ah)
 {
 	VERBS_PASS_FOREIGN(ah->context, ibv_destroy_ah, ah);
-	return verbs_destroyed(ah, VERBS_LOCKED_ON(ah, (roce_ah_destroy(verbs_ah(ah)->native), 0)));
+	return verbs_destroyed_in(ah->pd, ah,
+				  VERBS_LOCKED_ON(ah, (roce_ah_destroy(verbs_ah(ah)->native), 0)));
 }
 
 VERBS_EXPORT int

@@ -16,6 +16,9 @@ check_attr(const struct ibv_context *context, const struct ibv_cq_init_attr_ex *
 		return ROCE_REFUSE(EINVAL, "comp_vector is %u, not 0", attr->comp_vector);
 	if (attr->channel != NULL && attr->channel->context->device != verbs_device)
 		return ROCE_REFUSE(EINVAL, "the completion channel is another device's");
+	if ((attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) && attr->parent_domain != NULL &&
+	    attr->parent_domain->context != context)
+		return ROCE_REFUSE(EINVAL, "the parent domain is another context's");
 	if (attr->wc_flags & ~(uint64_t)WC_FIELDS)
 		return ROCE_REFUSE(EOPNOTSUPP, "wc_flags 0x%" PRIx64 " are not offered",
 				   attr->wc_flags & ~(uint64_t)WC_FIELDS);
@@ -61,7 +64,9 @@ create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
 	pthread_mutex_init(&cq->poll_lock, NULL);
 	verbs_cq_poll_ops(&cq->ex);
 	VERBS_STAMP(&cq->ibv);
-	return verbs_created(cq, VERBS_LOCKED(context, make_cq(cq, attr)));
+	if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD)
+		cq->parent_domain = attr->parent_domain;
+	return verbs_created_in(cq->parent_domain, cq, VERBS_LOCKED(context, make_cq(cq, attr)));
 }
 
 VERBS_EXPORT struct ibv_cq *
@@ -121,7 +126,7 @@ ibv_destroy_cq(struct ibv_cq *cq)
 		verbs_events_await_acks(&cq->mutex, &cq->cond, &cq->async_events_completed,
 					verbs_cq(cq)->events_taken);
 	}
-	return verbs_destroyed(cq, ret);
+	return verbs_destroyed_in(verbs_cq(cq)->parent_domain, cq, ret);
 }
 
 static int

@@ -23,19 +23,13 @@ ibv_alloc_pd(struct ibv_context *context)
 }
 
 static int
-check_no_parents(uint32_t parents)
-{
-	return parents == 0 ? 0 : ROCE_REFUSE(EBUSY, "%u parent domains still use it", parents);
-}
-
-static int
 free_pd(struct verbs_pd *pd)
 {
-	if (check_no_parents(pd->parents) != 0)
-		return -EBUSY;
+	if (pd->users != 0)
+		return ROCE_REFUSE(EBUSY, "%u objects still use the domain", pd->users);
 	if (pd->protection == NULL)
 		return roce_pd_free(pd->native);
-	pd->protection->parents--;
+	pd->protection->users--;
 	if (pd->thread != NULL)
 		pd->thread->parents--;
 	return 0;
@@ -63,6 +57,12 @@ alloc_td(struct ibv_context *context, struct ibv_td_init_attr *attr)
 }
 
 static int
+check_no_parents(uint32_t parents)
+{
+	return parents == 0 ? 0 : ROCE_REFUSE(EBUSY, "%u parent domains still use it", parents);
+}
+
+static int
 dealloc_td(struct ibv_td *td)
 {
 	return verbs_destroyed(td,
@@ -83,7 +83,7 @@ make_parent(struct verbs_pd *parent, const struct ibv_parent_domain_init_attr *a
 	if (VERBS_CHECK(attr->pd) != 0)
 		return -ENOENT;
 	parent->protection = verbs_pd(attr->pd);
-	parent->protection->parents++;
+	parent->protection->users++;
 	parent->native = parent->protection->native;
 	parent->thread = verbs_td(attr->td);
 	if (parent->thread != NULL)

@@ -31,7 +31,7 @@ create_region(struct ibv_pd *pd, const struct roce_mr_conf *conf)
 		.length = conf != NULL ? conf->length : SIZE_MAX,
 	};
 	VERBS_STAMP(&mr->ibv);
-	return verbs_created(mr, VERBS_LOCKED_ON(pd, make_region(mr, conf)));
+	return verbs_created_in(pd, mr, VERBS_LOCKED_ON(pd, make_region(mr, conf)));
 }
 
 static struct roce_mr_conf
@@ -92,8 +92,11 @@ ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t
 						new_pd ? verbs_pd(pd)->native : NULL, &conf));
 	if (verbs_status(ret) != 0)
 		return IBV_REREG_MR_ERR_CMD;
-	if (new_pd)
+	if (new_pd) {
+		verbs_pd(pd)->users++;
+		verbs_pd(mr->pd)->users--;
 		mr->pd = pd;
+	}
 	if (moves) {
 		mr->addr = addr;
 		mr->length = length;
@@ -105,7 +108,8 @@ VERBS_EXPORT int
 ibv_dereg_mr(struct ibv_mr *mr)
 {
 	VERBS_PASS_FOREIGN(mr->context, ibv_dereg_mr, mr);
-	return verbs_destroyed(mr, VERBS_LOCKED_ON(mr, roce_mr_dereg(verbs_mr(mr)->native)));
+	return verbs_destroyed_in(mr->pd, mr,
+				  VERBS_LOCKED_ON(mr, roce_mr_dereg(verbs_mr(mr)->native)));
 }
 
 static int
@@ -127,13 +131,14 @@ alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 		return NULL;
 	mw->ibv = (struct ibv_mw){ .context = pd->context, .pd = pd, .type = type };
 	VERBS_STAMP(&mw->ibv);
-	return verbs_created(mw, VERBS_LOCKED_ON(pd, make_window(mw)));
+	return verbs_created_in(pd, mw, VERBS_LOCKED_ON(pd, make_window(mw)));
 }
 
 static int
 dealloc_mw(struct ibv_mw *mw)
 {
-	return verbs_destroyed(mw, VERBS_LOCKED_ON(mw, (roce_mw_free(verbs_mw(mw)->native), 0)));
+	return verbs_destroyed_in(mw->pd, mw,
+				  VERBS_LOCKED_ON(mw, (roce_mw_free(verbs_mw(mw)->native), 0)));
 }
 
 void

@@ -7,6 +7,7 @@ verbs_front_sources = verbs_settings_source + files(
         'ah.c',
         'batch.c',
         'bell.c',
+        'buffer.c',
         'cq.c',
         'cq_poll.c',
         'device.c',

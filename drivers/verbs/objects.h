@@ -24,7 +24,7 @@ struct verbs_td {
 struct verbs_pd {
 	struct ibv_pd ibv;
 	struct roce_pd *native;
-	uint32_t parents;
+	_Atomic uint32_t users; /* the objects made in it; libroce knows no parent domains */
 	struct verbs_pd *protection; /* only in a parent domain, as is the next */
 	struct verbs_td *thread;
 };
@@ -56,6 +56,7 @@ struct verbs_cq {
 		struct ibv_cq_ex ex;
 	};
 	struct roce_cq *native;
+	struct ibv_pd *parent_domain; /* or NULL */
 	struct roce_wc current; /* between ibv_start_poll() and ibv_end_poll() */
 	pthread_mutex_t poll_lock; /* held for as long */
 	TAILQ_ENTRY(verbs_cq) link; /* on its channel, while it has notifications */
@@ -101,6 +102,23 @@ static inline struct verbs_ctx *
 verbs_ctx(struct ibv_context *context)
 {
 	return container_of(context, struct verbs_ctx, ibv.context);
+}
+
+/* verbs_created() and verbs_destroyed(), for an object that keeps a domain in use. */
+static inline void *
+verbs_created_in(struct ibv_pd *pd, void *object, int result)
+{
+	if (result == 0 && pd != NULL)
+		verbs_pd(pd)->users++;
+	return verbs_created(object, result);
+}
+
+static inline int
+verbs_destroyed_in(struct ibv_pd *pd, void *object, int result)
+{
+	if (result == 0 && pd != NULL)
+		verbs_pd(pd)->users--;
+	return verbs_destroyed(object, result);
 }
 
 /* The open contexts. Needs the lock. */

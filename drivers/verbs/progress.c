@@ -10,6 +10,7 @@
 #include "events.h"
 #include "lock.h"
 #include "progress.h"
+#include "queue/worker.h"
 
 #define US UINT64_C(1000)
 
@@ -124,6 +125,12 @@ verbs_progress_expect_cancel(void)
 			return;
 		}
 	}
+}
+
+uint64_t
+verbs_last_poll(void)
+{
+	return progress.worker->now;
 }
 
 void

@@ -121,7 +121,7 @@ create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
 		.cond = PTHREAD_COND_INITIALIZER,
 	};
 	VERBS_STAMP(&qp->ibv);
-	return verbs_created(qp, VERBS_LOCKED(qp->ibv.context, make_qp(qp, attr)));
+	return verbs_created_in(attr->pd, qp, VERBS_LOCKED(qp->ibv.context, make_qp(qp, attr)));
 }
 
 VERBS_EXPORT struct ibv_qp *
@@ -218,7 +218,7 @@ ibv_destroy_qp(struct ibv_qp *qp)
 	if (ret == 0)
 		verbs_events_await_acks(&qp->mutex, &qp->cond, &qp->events_completed,
 					verbs_qp(qp)->events_taken);
-	return verbs_destroyed(qp, ret);
+	return verbs_destroyed_in(qp->pd, qp, ret);
 }
 
 VERBS_EXPORT int

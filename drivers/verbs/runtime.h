@@ -52,6 +52,9 @@ struct roce_link *verbs_local_link(void); /* for roce_local_*(); NULL on any oth
 
 /* These need the lock. */
 
+/* When the device was last polled, on roce_dev_now()'s clock. This reads no clock. */
+uint64_t verbs_last_poll(void);
+
 /* Work that rides on the progress loop. Its calls are optional, and run under the lock. */
 struct verbs_service {
 	/* After each poll that was not idle, in verbs_leave(), and at its deadline. */

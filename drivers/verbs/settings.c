@@ -6,6 +6,7 @@
 #include "common/log.h"
 #include "net/address.h"
 #include "settings.h"
+#include "wire/gid.h"
 
 #define DEFAULT_NAME "roce0"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
@@ -69,9 +70,14 @@ read_addresses(enum verbs_option option, struct roce_gid_attr *list, int room)
 			return ROCE_REFUSE(EINVAL, "--%s takes at most %d addresses", name, room);
 		if (length < sizeof(item))
 			memcpy(item, text, length);
-		if (roce_gid_parse(item, &list[count++]) < 0)
+		if (roce_gid_parse(item, &list[count]) < 0)
 			return ROCE_REFUSE(EINVAL, "--%s is '%.*s', not an address", name,
 					   (int)length, text);
+		for (int i = 0; i < count; i++)
+			if (roce_gid_equal(&list[i].gid, &list[count].gid))
+				return ROCE_REFUSE(EINVAL, "--%s repeats the address of '%s'", name,
+						   item);
+		count++;
 		text = text[length] == ',' ? text + length + 1 : NULL;
 	}
 	return count;

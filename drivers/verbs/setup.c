@@ -172,6 +172,8 @@ verbs_setup_open(struct verbs_setup *setup)
 		roce_dev_open(capture ? roce_capture_wrap(setup->medium) : setup->medium, NULL);
 	if (setup->dev == NULL)
 		return -rte_errno;
+	if (verbs_setup_is_local(setup))
+		roce_local_report_drops(setup->medium, setup->dev);
 	if (capture != NULL)
 		ret = roce_capture_start(roce_dev_link(setup->dev), capture);
 	if (ret == 0)
@@ -186,28 +188,15 @@ verbs_setup_open(struct verbs_setup *setup)
 }
 
 static void
-print_counter(const struct verbs_setup *setup, const char *name, uint64_t value)
-{
-	if (value != 0)
-		fprintf(stderr, "%s: %-24s %" PRIu64 "\n", setup->settings->name, name, value);
-}
-
-static void
 print_counters(const struct verbs_setup *setup)
 {
 	struct roce_counters counters;
 
 	roce_dev_counters(setup->dev, &counters);
 	for (enum roce_counter id = 0; id < ROCE_NB_COUNTERS; id++)
-		print_counter(setup, roce_counter_name(id), counters.value[id]);
-	if (verbs_setup_is_local(setup)) {
-		struct roce_local_drops drops = roce_local_drops(setup->medium);
-
-		print_counter(setup, "link_drop_no_peer", drops.no_peer);
-		print_counter(setup, "link_drop_slow_peer", drops.slow_peer);
-		print_counter(setup, "link_drop_no_memory", drops.no_memory);
-		print_counter(setup, "link_drop_bad_length", drops.bad_length);
-	}
+		if (counters.value[id] != 0)
+			fprintf(stderr, "%s: %-24s %" PRIu64 "\n", setup->settings->name,
+				roce_counter_name(id), counters.value[id]);
 }
 
 void

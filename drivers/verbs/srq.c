@@ -37,7 +37,7 @@ ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *srq_init_attr)
 		.cond = PTHREAD_COND_INITIALIZER,
 	};
 	VERBS_STAMP(&srq->ibv);
-	return verbs_created(srq, VERBS_LOCKED_ON(pd, make_srq(srq, &srq_init_attr->attr)));
+	return verbs_created_in(pd, srq, VERBS_LOCKED_ON(pd, make_srq(srq, &srq_init_attr->attr)));
 }
 
 VERBS_EXPORT int
@@ -76,5 +76,5 @@ ibv_destroy_srq(struct ibv_srq *srq)
 	if (ret == 0)
 		verbs_events_await_acks(&srq->mutex, &srq->cond, &srq->events_completed,
 					verbs_srq(srq)->events_taken);
-	return verbs_destroyed(srq, ret);
+	return verbs_destroyed_in(srq->pd, srq, ret);
 }

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Calls for what this device lacks. The real library would take its objects for a provider's. */
 
+#include <string.h>
 #include <sys/stat.h>
 
 #include "front.h"
+#include "newer.h"
 
 VERBS_EXPORT struct ibv_mr *
 ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova, int fd,
@@ -11,6 +13,43 @@ ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t io
 {
 	VERBS_PASS_FOREIGN(pd->context, ibv_reg_dmabuf_mr, pd, offset, length, iova, fd, access);
 	return verbs_fail(-EOPNOTSUPP);
+}
+
+VERBS_EXPORT struct ibv_mr *
+ibv_reg_mr_ex(struct ibv_pd *pd, struct ibv_mr_init_attr *mr_init_attr)
+{
+	VERBS_PASS_FOREIGN(pd->context, ibv_reg_mr_ex, pd, mr_init_attr);
+	return verbs_fail(-EOPNOTSUPP);
+}
+
+VERBS_EXPORT struct ibv_dmah *
+ibv_alloc_dmah(struct ibv_context *context, struct ibv_dmah_init_attr *attr)
+{
+	VERBS_PASS_FOREIGN(context, ibv_alloc_dmah, context, attr);
+	return verbs_fail(-EOPNOTSUPP);
+}
+
+VERBS_EXPORT int
+ibv_query_port_speed(struct ibv_context *context, uint32_t port_num, uint64_t *port_speed)
+{
+	VERBS_PASS_FOREIGN(context, ibv_query_port_speed, context, port_num, port_speed);
+	return verbs_status(-EOPNOTSUPP);
+}
+
+VERBS_EXPORT struct ibv_comp_cntr *
+ibv_create_comp_cntr(struct ibv_context *context, struct ibv_comp_cntr_init_attr *cc_attr)
+{
+	VERBS_PASS_FOREIGN(context, ibv_create_comp_cntr, context, cc_attr);
+	return verbs_fail(-EOPNOTSUPP);
+}
+
+VERBS_EXPORT int
+_ibv_query_comp_cntr_caps(struct ibv_context *context, struct ibv_comp_cntr_caps *caps,
+			  size_t caps_size)
+{
+	VERBS_PASS_FOREIGN(context, _ibv_query_comp_cntr_caps, context, caps, caps_size);
+	memset(caps, 0, caps_size);
+	return verbs_status(-EOPNOTSUPP);
 }
 
 /* A kernel device's descriptor is a character device's, and ours is not. */

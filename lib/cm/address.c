@@ -1,11 +1,22 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Addresses with ports, as text. */
+/* Addresses: finding one on the device, and as text with a port. */
 
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "cm/cm.h"
+
+int
+roce_cm_gid_index(struct roce_dev *dev, const union ibv_gid *gid)
+{
+	struct roce_gid_attr attr;
+
+	for (int index = 0; index < ROCE_MAX_GIDS; index++)
+		if (roce_gid_query(dev, index, &attr) == 0 && roce_gid_equal(&attr.gid, gid))
+			return index;
+	return -1;
+}
 
 int
 roce_cm_addr_parse(const char *text, struct roce_cm_addr *addr)

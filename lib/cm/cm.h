@@ -6,10 +6,10 @@
 
 #include <roce.h>
 
+#include "cm/address.h"
 #include "cm/mad.h"
 #include "common/log.h"
 #include "queue/qp.h"
-#include "wire/gid.h"
 
 #define CM_LISTENER_BUCKETS 256
 #define CM_MIN_TIMEOUT 8 /* the shortest, as in Linux: 1 ms */
@@ -166,20 +166,10 @@ roce_cm_service(enum roce_cm_space space, uint16_t port)
 	return (uint64_t)space << 16 | port;
 }
 
-/* Whether it stands for every address, or every IPv4 address. */
-static inline bool
-roce_cm_is_wildcard(const union ibv_gid *gid)
-{
-	static const union ibv_gid any, any_ipv4 = { .raw = { [10] = 0xff, [11] = 0xff } };
-
-	return roce_gid_equal(gid, &any) || roce_gid_equal(gid, &any_ipv4);
-}
-
-/* From Linux's range of local ports. */
 static inline uint16_t
 roce_cm_random_port(struct roce_cm *cm)
 {
-	return 32768 + roce_random32(&cm->random) % 28232;
+	return ROCE_CM_FIRST_FREE_PORT + roce_random32(&cm->random) % ROCE_CM_NB_FREE_PORTS;
 }
 
 /* The calls that start a timer read the clock first. */
@@ -254,8 +244,6 @@ struct roce_cm_id *roce_cm_start_request(struct roce_cm *cm, enum roce_cm_messag
 					 const struct roce_cm_addr *remote,
 					 const struct roce_cm_param *param);
 void roce_cm_put_private(struct roce_mad *mad, unsigned int at, const void *data, uint8_t length);
-/* The first GID with that address, or -1. */
-int roce_cm_gid_index(struct roce_dev *dev, const union ibv_gid *gid);
 
 /* active.c, passive.c, lookup.c and teardown.c handle `cm->arrival`; false means unexpected. */
 bool roce_cm_on_req(struct roce_cm *cm);

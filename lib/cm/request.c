@@ -1,21 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What asking for a connection and asking for a lookup have in common. */
 
+#include <netinet/ip.h>
+
 #include "cm/cm.h"
 
-#define HOP_LIMIT 64
 #define FLOW_LABEL_MASK 0xfffff
-
-int
-roce_cm_gid_index(struct roce_dev *dev, const union ibv_gid *gid)
-{
-	struct roce_gid_attr attr;
-
-	for (int index = 0; index < ROCE_MAX_GIDS; index++)
-		if (roce_gid_query(dev, index, &attr) == 0 && roce_gid_equal(&attr.gid, gid))
-			return index;
-	return -1;
-}
 
 void
 roce_cm_put_private(struct roce_mad *mad, unsigned int at, const void *data, uint8_t length)
@@ -92,7 +82,7 @@ roce_cm_start_request(struct roce_cm *cm, enum roce_cm_message message,
 		.grh = { .dgid = remote->gid,
 			 .flow_label = (info->local.port * 31u + remote->port) & FLOW_LABEL_MASK,
 			 .sgid_index = index,
-			 .hop_limit = HOP_LIMIT,
+			 .hop_limit = IPDEFTTL,
 			 .traffic_class = info->terms.traffic_class },
 		.sl = info->terms.sl,
 		.is_global = 1,

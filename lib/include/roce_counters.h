@@ -71,7 +71,11 @@ ROCE_API_BEGIN
 	X(RX_HELD, rx_held, "frames kept until a lost one came")                                 \
 	X(RX_RECOVERY, rx_recovery, "selective recovery messages received")                      \
 	X(TX_RECOVERY, tx_recovery, "selective recovery messages sent")                          \
-	X(TX_RESENT_RESPONSE, tx_resent_response, "READ and atomic response frames sent again")
+	X(TX_RESENT_RESPONSE, tx_resent_response, "READ and atomic response frames sent again")  \
+	X(TX_DROP_NO_PEER, tx_drop_no_peer, "no member of the local link has that MAC address")  \
+	X(TX_DROP_SLOW_PEER, tx_drop_slow_peer, "its ring on the local link stayed full")        \
+	X(TX_DROP_NO_MEMORY, tx_drop_no_memory, "the local link's ring could not grow")          \
+	X(TX_DROP_BAD_LENGTH, tx_drop_bad_length, "too long or too short for the local link")
 
 /** Indexes into struct roce_counters: ROCE_CNT_ and an ID from ROCE_COUNTERS. */
 enum roce_counter {

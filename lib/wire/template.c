@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "wire/template.h"
 
+#include <netinet/ip.h>
+
 #include "wire/gid.h"
 #include "wire/icrc_kernel.h"
 
-#define DEFAULT_HOP_LIMIT 64
 #define SOURCE_PORT_BASE 0xc000
 #define SOURCE_PORT_BITS 14
 
@@ -47,7 +48,7 @@ put_ethernet(uint8_t *at, const struct roce_template_conf *conf, enum roce_net_t
 static uint8_t
 hop_limit(const struct ibv_global_route *route)
 {
-	return route->hop_limit != 0 ? route->hop_limit : DEFAULT_HOP_LIMIT;
+	return route->hop_limit != 0 ? route->hop_limit : IPDEFTTL;
 }
 
 static uint8_t *

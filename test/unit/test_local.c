@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <roce.h>
 #include <roce_capture.h>
 
 #include "../../drivers/local/local.h"
@@ -188,10 +189,14 @@ TEST(any_alignment_and_chain_is_carried)
 
 TEST(undeliverable_frames_are_counted)
 {
+	struct roce_counters counters;
+	struct roce_dev *dev;
 	uint8_t bytes[ECHO_MAX_SIZE + 1];
 	struct rte_ether_addr gone;
 
 	join(3);
+	assert_non_null(dev = roce_dev_open(roce_capture_wrap(links[0]), NULL));
+	roce_local_report_drops(links[0], dev);
 	gone = links[2]->mac;
 	leave(2);
 	echo_send(links[0], &gone, 1, 60);
@@ -202,6 +207,11 @@ TEST(undeliverable_frames_are_counted)
 	assert_null(echo_poll(links[1]));
 	assert_int_equal(roce_local_drops(links[0]).no_peer, 2);
 	assert_int_equal(roce_local_drops(links[0]).bad_length, 2);
+	roce_dev_counters(dev, &counters);
+	roce_dev_close(dev);
+	links[0] = NULL;
+	assert_int_equal(counters.value[ROCE_CNT_TX_DROP_NO_PEER], 2);
+	assert_int_equal(counters.value[ROCE_CNT_TX_DROP_BAD_LENGTH], 2);
 }
 
 TEST(groups_reach_those_that_want_them)

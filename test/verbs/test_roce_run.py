@@ -36,6 +36,9 @@ def test_help_lists_the_options_of_the_manual(roce_run):
     "options, cause",
     [
         ("--ip 192.0.2.300", "--ip is '192.0.2.300'"),
+        ("--ip 192.0.2.1 --ip 192.0.2.1", "--ip repeats the address of '192.0.2.1'"),
+        ("--ip 2001:db8::1/64 --ip 192.0.2.1 --ip 2001:DB8:0::1/48", "--ip repeats"),
+        ("--gateway 192.0.2.9 --gateway 192.0.2.9", "--gateway repeats"),
         ("--gateway router", "--gateway is 'router'"),
         ("--ip 192.0.2.1 --vlan 4095", "--vlan is '4095'"),
         ("--vlan 7", "--vlan needs --ip"),

@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What Debian's programs leave untried of libibverbs, between QPs of one process. */
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 #include <rte_common.h>
 
+#include "../../drivers/verbs/newer.h"
 #include "rig.h"
 #include "support/check.h"
 
@@ -116,6 +119,88 @@ TEST(a_parent_domain_stands_for_its_protection_domain)
 	assert_int_equal(ibv_dealloc_pd(parent), 0);
 	assert_int_equal(ibv_dealloc_pd(attr.pd), 0);
 	assert_int_equal(ibv_dealloc_td(attr.td), 0);
+}
+
+static struct ibv_pd *
+new_parent_domain(void)
+{
+	return ibv_alloc_parent_domain(rig.context,
+				       &(struct ibv_parent_domain_init_attr){ .pd = rig.pd });
+}
+
+#define ASSERT_HOLDS(parent, make, destroy)                      \
+	do {                                                     \
+		void *object;                                    \
+		(parent) = new_parent_domain();                  \
+		assert_non_null(object = (make));                \
+		assert_int_equal(ibv_dealloc_pd(parent), EBUSY); \
+		assert_int_equal(destroy(object), 0);            \
+		assert_int_equal(ibv_dealloc_pd(parent), 0);     \
+	} while (0)
+
+TEST(a_parent_domain_in_use_is_busy)
+{
+	struct ibv_qp_init_attr qp = { .send_cq = rig.cq,
+				       .recv_cq = rig.cq,
+				       .qp_type = IBV_QPT_RC };
+	struct ibv_ah_attr ah = { .grh.dgid = rig.gid, .is_global = 1, .port_num = 1 };
+	struct ibv_cq_init_attr_ex cq = { .cqe = 1, .comp_mask = IBV_CQ_INIT_ATTR_MASK_PD };
+	struct ibv_srq_init_attr srq = { .attr = { .max_wr = 1, .max_sge = 1 } };
+	struct ibv_pd *parent, *other = new_parent_domain();
+	struct ibv_mr *mr = ibv_reg_mr(other, rig.words, 8, 0);
+
+	ASSERT_HOLDS(parent, ibv_reg_mr(parent, rig.words, 8, 0), ibv_dereg_mr);
+	ASSERT_HOLDS(parent, ibv_alloc_mw(parent, IBV_MW_TYPE_1), ibv_dealloc_mw);
+	ASSERT_HOLDS(parent, ibv_create_ah(parent, &ah), ibv_destroy_ah);
+	ASSERT_HOLDS(parent, ibv_create_srq(parent, &srq), ibv_destroy_srq);
+	ASSERT_HOLDS(parent, ibv_create_qp(parent, &qp), ibv_destroy_qp);
+	ASSERT_HOLDS(parent, (cq.parent_domain = parent, ibv_create_cq_ex(rig.context, &cq)),
+		     ibv_destroy_cq);
+	ASSERT_HOLDS(parent,
+		     ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_PD, parent, NULL, 0, 0) == 0 ? mr : NULL,
+		     ibv_dereg_mr);
+	assert_int_equal(ibv_dealloc_pd(other), 0);
+}
+
+/* The installed libibverbs may lack these, so they cannot be linked. */
+#define NEWER(function) ((typeof(&(function)))dlsym(RTLD_DEFAULT, #function))
+
+TEST(a_buffer_of_the_device_is_registered)
+{
+	struct ibv_buf *buf;
+	uint64_t *words = NEWER(ibv_alloc_buf)(rig.pd, 16, &buf);
+	struct ibv_pd *other = new_parent_domain();
+	struct ibv_mr *mr;
+
+	assert_non_null(words);
+	assert_int_equal((uintptr_t)words % sysconf(_SC_PAGESIZE), 0);
+	assert_null(NEWER(ibv_reg_buf_mr)(rig.pd, buf, &words[1], 9, 0));
+	assert_null(NEWER(ibv_reg_buf_mr)(rig.pd, buf, rig.words, 8, 0));
+	assert_null(NEWER(ibv_reg_buf_mr)(other, buf, words, 8, 0));
+	assert_int_equal(errno, EINVAL);
+	assert_int_equal(NEWER(ibv_export_buf_dmabuf_fd)(buf), -1);
+	mr = NEWER(ibv_reg_buf_mr)(rig.pd, buf, &words[1], 8, IBV_ACCESS_REMOTE_READ);
+	words[1] = 7;
+	rig_post(&rig, near, IBV_WR_RDMA_READ, 0, (uintptr_t)&words[1], mr->rkey);
+	rig_complete(&rig, IBV_WC_SUCCESS);
+	assert_int_equal(rig.words[0], 7);
+	assert_int_equal(ibv_dereg_mr(mr), 0);
+	NEWER(ibv_free_buf)(buf);
+	assert_int_equal(ibv_dealloc_pd(other), 0);
+}
+
+TEST(newer_calls_are_refused)
+{
+	uint64_t caps[2] = { 1, 1 };
+
+	assert_int_equal(NEWER(_ibv_query_comp_cntr_caps)(rig.context, (void *)caps, sizeof(caps)),
+			 EOPNOTSUPP);
+	assert_int_equal(caps[0] | caps[1], 0);
+	assert_int_equal(NEWER(ibv_query_port_speed)(rig.context, 1, caps), EOPNOTSUPP);
+	assert_null(NEWER(ibv_create_comp_cntr)(rig.context, NULL));
+	assert_null(NEWER(ibv_alloc_dmah)(rig.context, NULL));
+	assert_null(NEWER(ibv_reg_mr_ex)(rig.pd, NULL));
+	assert_int_equal(errno, EOPNOTSUPP);
 }
 
 TEST(a_damaged_object_is_refused)
@@ -463,6 +548,9 @@ main(void)
 		CASE(tables_are_read),
 		CASE(refusals_have_their_errno),
 		CASE(a_parent_domain_stands_for_its_protection_domain),
+		CASE(a_parent_domain_in_use_is_busy),
+		CASE(a_buffer_of_the_device_is_registered),
+		CASE(newer_calls_are_refused),
 		CASE(a_damaged_object_is_refused),
 		CASE(a_type_2_window_shows_its_new_key),
 		CASE(a_list_stops_at_its_bad_request),

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Binding and resolving: from the addresses that a program names to GIDs. */
 
-#include "cm/cm.h"
+#include "cm/address.h"
 #include "ucma/ucma.h"
 
 #define PATH_EXACTLY 2 /* a path record's selector */
@@ -192,7 +192,7 @@ write_path(const struct ucma_id *id, struct ib_user_path_rec *path)
 		.reversible = 1,
 		.mtu = info.terms.path_mtu != 0 ? info.terms.path_mtu : port.active_mtu,
 		.pkey = htons(ROCE_DEFAULT_PKEY),
-		.hop_limit = UCMA_HOP_LIMIT,
+		.hop_limit = IPDEFTTL,
 		.traffic_class = id->tos,
 		.numb_path = 1,
 		.sl = info.terms.sl,

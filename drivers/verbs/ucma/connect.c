@@ -6,7 +6,7 @@
 #define MAX_RETRY_COUNT 7
 #define MIN_BACKLOG 1024
 #define LINUX_RNR_TIMER 0 /* 655 ms */
-#define LINGER_MS 1000 /* for clients that lack redial.c, such as Linux's */
+#define LINGER_MS 1000 /* redial.c says why */
 
 int
 ucma_listen(struct ucma_call *call)

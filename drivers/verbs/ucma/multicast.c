@@ -24,7 +24,7 @@ ucma_join(struct ucma_call *call)
 	static uint32_t last_handle;
 	struct ucma_id *id = call->id;
 	struct ibv_ah_attr path = { .grh = { .sgid_index = id->sgid_index,
-					     .hop_limit = UCMA_HOP_LIMIT,
+					     .hop_limit = IPDEFTTL,
 					     .traffic_class = id->tos } };
 	struct ucma_address address;
 	struct ucma_group *group;

@@ -3,12 +3,10 @@
 
 #include <rte_random.h>
 
-#include "cm/cm.h"
+#include "cm/address.h"
 #include "ucma/ucma.h"
 
 #define BUCKETS 1024
-#define FIRST_FREE_PORT 32768 /* Linux's range of local ports */
-#define NB_FREE_PORTS 28232
 
 static LIST_HEAD(holders, ucma_id) buckets[BUCKETS];
 
@@ -91,13 +89,13 @@ explain(const struct ucma_id *id, int error)
 int
 ucma_port_take(struct ucma_id *id, bool publish)
 {
-	uint64_t start = rte_rand_max(NB_FREE_PORTS);
+	uint64_t start = rte_rand_max(ROCE_CM_NB_FREE_PORTS);
 	int error = -EADDRINUSE;
 
 	if (id->source.cm.port != 0)
 		return explain(id, try_port(id, id->reuse_address, publish));
-	for (int i = 0; i < NB_FREE_PORTS && error == -EADDRINUSE; i++) {
-		id->source.cm.port = FIRST_FREE_PORT + (start + i) % NB_FREE_PORTS;
+	for (int i = 0; i < ROCE_CM_NB_FREE_PORTS && error == -EADDRINUSE; i++) {
+		id->source.cm.port = ROCE_CM_FIRST_FREE_PORT + (start + i) % ROCE_CM_NB_FREE_PORTS;
 		error = try_port(id, false, publish);
 	}
 	if (error == -EADDRINUSE)

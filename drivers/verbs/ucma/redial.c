@@ -2,6 +2,9 @@
 /*
  * perftest's server closes its listener and opens another, and its client counts on being too slow
  * to ask in between. So a port that has just accepted this process is asked again for a while.
+ *
+ * This serves our client against Linux's server, which rejects in the gap. Our listeners'
+ * `linger_ms` serves Linux's client, which takes a rejection as final. Neither can do both.
  */
 
 #include "ucma/ucma.h"

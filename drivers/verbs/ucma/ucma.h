@@ -5,6 +5,7 @@
 /* Linux's RDMA CM interface, served by lib/cm. Every call here needs the runtime's lock. */
 
 #include <netinet/in.h>
+#include <netinet/ip.h>
 
 #include <rdma/rdma_user_cm.h>
 
@@ -14,8 +15,6 @@
 #include "common/log.h"
 #include "runtime.h"
 #include "wire/gid.h"
-
-#define UCMA_HOP_LIMIT 64
 
 /* The kernel's numbers. <rdma/rdma_cma.h> has them too, but clashes with the header above. */
 enum ucma_event_type {

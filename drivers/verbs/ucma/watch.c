@@ -3,7 +3,6 @@
 
 #include <roce_local.h>
 
-#include "cm/cm.h"
 #include "common/alloc.h"
 #include "ucma/ucma.h"
 
@@ -82,7 +81,7 @@ ucma_watch_poll(void)
 {
 	struct ucma_peer *next;
 
-	if (ucma_watch_deadline() > ucma_cm->worker->now)
+	if (ucma_watch_deadline() > verbs_last_poll())
 		return;
 	next_look = roce_dev_now(verbs_dev()) + INTERVAL_NS;
 	for (struct ucma_peer *peer = LIST_FIRST(&peers); peer != NULL; peer = next) {
