@@ -14,6 +14,13 @@ add_project_arguments('-D_GNU_SOURCE', '-DROCE_VERSION="@0@"'.format(meson.proje
 # PREFETCHW, which CPUs that lack it ignore.
 add_project_arguments(cc.get_supported_arguments('-mprfchw'), language: 'c')
 
+if get_option('b_sanitize') == 'thread'
+    # gcc warns of every fence. Ours order atomic accesses only, which are never reported.
+    add_project_arguments('-include', meson.current_source_dir() / 'devtools/tsan_dpdk.h',
+            cc.get_supported_arguments('-Wno-tsan'),
+            language: 'c')
+endif
+
 dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
 isal = dependency('libisal')
 pcap = dependency('libpcap').partial_dependency(link_args: true)

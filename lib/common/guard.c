@@ -1,6 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "common/guard.h"
+#include <sched.h>
+
 #include "common/alloc.h"
+#include "common/guard.h"
+
+/* Longer than a poll takes. */
+#define SPINS_BEFORE_YIELD 1000
 
 int
 roce_guard_init(struct roce_guard *guard, unsigned int nb_workers)
@@ -26,7 +31,16 @@ roce_guard_fini(struct roce_guard *guard)
 void
 roce_guard_wait(struct roce_guard *guard)
 {
+	uint64_t token;
+
 	/* Pairs with the fence of a worker coming online: one of the two sees the other's store. */
 	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
-	rte_rcu_qsbr_synchronize(guard->readers, RTE_QSBR_THRID_INVALID);
+	token = rte_rcu_qsbr_start(guard->readers);
+	/* rte_rcu_qsbr_synchronize() would spin away the CPU that a preempted worker needs. */
+	for (unsigned int spins = 0; !rte_rcu_qsbr_check(guard->readers, token, false); spins++) {
+		if (spins < SPINS_BEFORE_YIELD)
+			rte_pause();
+		else
+			sched_yield();
+	}
 }

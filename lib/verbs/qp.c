@@ -7,6 +7,10 @@
 #include "verbs/destroy.h"
 #include "wire/opcode.h"
 
+/* Beside its queues a QP may take 1 KiB. Its held receive, the tables and the heap take the rest.
+ */
+static_assert(sizeof(struct roce_qp) <= 800, "65,536 QPs must fit in 64 MiB");
+
 /* The QP's enum roce_transport, or a refusal. */
 static int
 transport_of(unsigned int type)

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* roce_qp_modify(): checks everything, then does what can fail, and only then changes the QP. */
-#include "common/alloc.h"
+#include <stdlib.h>
+
+#include "common/log.h"
 #include "transport/control.h"
 #include "verbs/check.h"
 #include "verbs/qp.h"
@@ -134,9 +136,10 @@ prepare_memory(struct change *change, const struct roce_qp *qp, const struct ibv
 	int ret;
 
 	if (nb_answers != 0 && nb_answers != qp->params.max_dest_rd_atomic) {
-		change->answers = roce_alloc(nb_answers * sizeof(struct roce_answer), "READ state");
+		/* Not roce_alloc(), whose alignment would cost each QP another 100 bytes. */
+		change->answers = malloc(nb_answers * sizeof(struct roce_answer));
 		if (change->answers == NULL)
-			return -ENOMEM;
+			return ROCE_REFUSE(ENOMEM, "no memory for %u READs", nb_answers);
 	}
 	if (!(mask & IBV_QP_CAP))
 		return 0;

@@ -27,6 +27,7 @@ unit_tests = [
         'ports',
         'qp',
         'qp_state',
+        'scale',
         'sig',
         'sig_layout',
         'srq',

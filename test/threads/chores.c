@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The calls that any thread may make at any time. */
+
+#include <roce_capture.h>
+
+#include "threads/crew.h"
+
+static void
+change_keys(struct lcore *self)
+{
+	struct roce_ctx *ctx = roce_ctx_open(self->node->dev);
+	uint8_t memory[64];
+	struct roce_pd *pd = roce_pd_alloc(ctx);
+	struct roce_mr *mr = roce_mr_reg(pd, memory, sizeof(memory), CREW_ACCESS);
+	struct roce_key_attr attr;
+
+	require(mr != NULL && roce_mw_alloc(pd, IBV_MW_TYPE_2) != NULL);
+	require(roce_mr_rereg(mr, IBV_REREG_MR_CHANGE_PD, roce_pd_alloc(ctx), NULL) == 0);
+	require(roce_key_query(self->node->dev, roce_mr_key(mr), &attr) == 0);
+	require(attr.valid && attr.pd != pd && attr.length == sizeof(memory));
+	roce_ctx_close(ctx);
+}
+
+/* Every thread has an address of its own, so that the table's entries change hands. */
+static void
+change_gids(struct lcore *self)
+{
+	const struct roce_gid_attr attr = {
+		.gid.raw = { 0x20, 0x01, 0x0d, 0xb8, [15] = 1 + self->id }, .prefix_len = 64
+	};
+	int index = roce_gid_add(self->node->dev, &attr);
+	struct ibv_ah_attr path = { .grh = { .dgid = attr.gid, .sgid_index = index },
+				    .is_global = 1,
+				    .port_num = ROCE_PORT_NUM };
+	struct roce_ah *ah = roce_ah_create(self->node->pd, &path);
+
+	require(ah != NULL && roce_route_lookup(self->node->dev, &self->node->address.gid) == 0);
+	path.grh.dgid.raw[14] = 1;
+	require(roce_ah_modify(ah, &path) == 0);
+	roce_ah_destroy(ah);
+	for (unsigned int i = 0; i < 4; i++) {
+		lcore_serve(self);
+		require(roce_gid_del(self->node->dev, index) == 0);
+		index = roce_gid_add(self->node->dev, &attr);
+	}
+	require(roce_gid_del(self->node->dev, index) == 0);
+}
+
+/* All traffic goes to this neighbour, and waits while it is asked for again. */
+static void
+change_neighbour(struct lcore *self)
+{
+	const struct node *peer = self->node->peer;
+	struct roce_neighbour_attr attr = { .address = peer->address.gid,
+					    .mac = roce_dev_link(peer->dev)->mac };
+
+	require(roce_neighbour_add(self->node->dev, &attr) == 0);
+	/* Only one thread deletes, since a second might find it gone. */
+	if (self->worker == NULL && prng_chance(&self->seed, 200))
+		require(roce_neighbour_del(self->node->dev, &attr.address, 0) == 0);
+	roce_neighbour_list(self->node->dev, &attr, 1);
+}
+
+static void
+observe(struct lcore *self)
+{
+	struct roce_counters counters;
+	struct ibv_port_attr port;
+	struct roce_event events[8];
+
+	roce_dev_counters(self->node->dev, &counters);
+	for (unsigned int i = 0; i < ROCE_NB_COUNTERS; i++)
+		require(counters.value[i] >= self->counters.value[i]);
+	self->counters = counters;
+	roce_port_query(self->node->dev, &port);
+	require(port.state == IBV_PORT_ACTIVE);
+	roce_event_poll(self->node->ctx, events, RTE_DIM(events));
+}
+
+static void
+capture(struct lcore *self)
+{
+	struct roce_link *link = roce_dev_link(self->node->dev);
+
+	/* Seldom, since its lock orders the workers. */
+	if (self->worker != NULL || !prng_chance(&self->seed, 100))
+		return;
+	require(roce_capture_start(link, "/dev/null") == 0);
+	lcore_serve(self);
+	require(roce_capture_stop(link) >= 0);
+}
+
+void
+chore_run(struct lcore *self)
+{
+	static void (*const chores[])(struct lcore *) = {
+		change_keys, change_gids, change_neighbour, observe, capture,
+	};
+
+	chores[prng_below(&self->seed, RTE_DIM(chores))](self);
+}
