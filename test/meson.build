@@ -1,9 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-if not get_option('tests')
-    subdir_done()
-endif
-
 test_deps = [roce_internal_dep, dependency('cmocka'), dependency('zlib'), pcap]
 test_dir = include_directories('.')
 

@@ -10,6 +10,8 @@
  * roce_ethdev_open().
  */
 
+#include <sys/types.h> /* DPDK 22.11 uses ssize_t, which -std=c11 leaves undefined. */
+
 #include <rte_mbuf.h>
 
 #include <roce_common.h>
