@@ -40,6 +40,9 @@ check_invalidated(struct view *view)
 static void
 finish(struct op *op)
 {
+	op->finished = true;
+	if (op->ledger_version != 0)
+		order_check_ledger(op);
 	span_check(&op->local.span);
 	if (op->end->type == ROCE_QPT_RC && !op->in_arena)
 		span_check(&op->remote.span);
@@ -134,6 +137,8 @@ check_receive(struct end *end, const struct ibv_wc *wc)
 	/* The network makes at most one copy of a frame. */
 	assert_true(++delivery->count <= (world.lossy ? 2 : 1));
 	op = delivery->op;
+	if (end->type == ROCE_QPT_RC)
+		order_check_earlier_writes(op);
 
 	/* A UC receive may hold the remains of a message that was cut short. */
 	if (end->type == ROCE_QPT_UC && world.lossy)

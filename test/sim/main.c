@@ -5,13 +5,14 @@
 #include <err.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "sim.h"
 #include "support/eal.h"
 
-#define DEFAULT_RUNS 100
+#define DEFAULT_RUNS 1000
 #define LONGEST_STEP (50 * VNET_US)
 #define LONGEST_STALL VNET_SECOND
 #define HEAP_RESERVE (8 * LONGEST_MESSAGE) /* for what follows from work already made up */
@@ -22,15 +23,20 @@ static uint64_t seed = 1, nb_runs = DEFAULT_RUNS;
 static bool tracing;
 
 static enum vnet_verdict
-trace(struct vnet_frame *frame, void *arg __rte_unused)
+watch_wire(struct vnet_frame *frame, void *arg __rte_unused)
 {
 	const struct packet *p = &frame->packet;
 
-	if (frame->is_roce)
+	if (tracing && frame->is_roce)
 		printf("%" PRIu64 " node %u to QP %06x: opcode %02x PSN %06x syndrome %02x"
 		       " length %u of %u\n",
 		       frame->time, frame->from, p->dest_qp, p->opcode, p->psn, p->syndrome,
 		       p->length, p->dma_length);
+	if (frame->is_roce && world.lose_next_to != NULL &&
+	    p->dest_qp == roce_qp_num(world.lose_next_to->qp)) {
+		world.lose_next_to = NULL;
+		return VNET_DROP;
+	}
 	return VNET_PASS;
 }
 
@@ -52,6 +58,7 @@ any_end(void)
 static void
 collect(void)
 {
+	order_check_last_bytes();
 	for (unsigned int i = 0; i < world.net->conf.nb_nodes; i++) {
 		check_completions(&world.nodes[i]);
 		control_take_events(&world.nodes[i]);
@@ -69,6 +76,8 @@ step(bool finishing)
 			workload_finish(end);
 		control_resume(end);
 		post_some(end);
+		if (end->ledger.nb_reads > 0 && one_in(4))
+			order_write_ledger(end);
 	}
 	vnet_step(world.net, world.net->now + (finishing ? LONGEST_STEP : VNET_US));
 	if (one_in(finishing ? 256 : 16))
@@ -90,10 +99,9 @@ run(void)
 	unsigned int pace;
 
 	world_build(seed);
-	if (tracing)
-		world.net->hook = trace;
+	world.net->hook = watch_wire;
 	pace = 1 + below(16);
-	for (unsigned int i = 0; i < NB_ACTIONS && has_memory(); i++) {
+	for (unsigned int i = 0; i < world.scale->nb_actions && has_memory(); i++) {
 		workload_add(any_end());
 		for (unsigned int count = below(pace); count > 0; count--)
 			step(false);
@@ -128,6 +136,8 @@ check_coverage(void)
 	for (unsigned int type = 0; type < NB_TYPES; type++)
 		assert_true(coverage.receives[type] > 0);
 	assert_true(coverage.drains > 0 && coverage.limits > 0 && coverage.refusals > 0);
+	assert_true(coverage.revocations > 0 && coverage.last_bytes > 0);
+	assert_true(coverage.ledger_reads > 0 && coverage.switch_drops > 0);
 }
 
 static bool running;
@@ -179,6 +189,10 @@ main(int argc, char **argv)
 	}
 	if (option == '?' || optind != argc)
 		errx(2, "usage: roce-sim [--seed FIRST] [--count RUNS] [--trace]");
+	/* Memory that went back to the kernel would have to be faulted in again by each run. */
+	mallopt(M_MMAP_THRESHOLD, HEAP_SIZE);
+	mallopt(M_TRIM_THRESHOLD, INT_MAX);
+	memory_init();
 	test_eal_init();
 	failures = cmocka_run_group_tests(tests, NULL, NULL);
 	if (running)

@@ -9,6 +9,18 @@
 #include "sim.h"
 
 #define GUARD 8 /* bytes around a piece that a completion's check includes */
+#define NOISE_SIZE 32768
+
+/* Copying from random places in this is much faster than drawing every byte. */
+static uint8_t noise[2 * NOISE_SIZE];
+
+void
+memory_init(void)
+{
+	uint64_t random = 0;
+
+	prng_fill(&random, noise, sizeof(noise));
+}
 
 void *
 zalloc(size_t size)
@@ -22,7 +34,9 @@ zalloc(size_t size)
 static void
 randomise(const struct node *node, size_t offset, size_t length)
 {
-	prng_fill(&world.random, node->heap + offset, length);
+	for (size_t done = 0; done < length; done += NOISE_SIZE)
+		memcpy(node->heap + offset + done, noise + below(NOISE_SIZE),
+		       RTE_MIN(length - done, (size_t)NOISE_SIZE));
 	memcpy(node->shadow + offset, node->heap + offset, length);
 }
 

@@ -61,7 +61,7 @@ receive_size(const struct op *op, const struct end *receiver)
 	if (receiver->type == ROCE_QPT_UD)
 		return ROCE_GRH_SIZE + receiver->mtu;
 	if (receiver->type == ROCE_QPT_UC || receiver->recv_queue->srq != NULL)
-		return LONGEST_BLIND;
+		return world.scale->longest_blind;
 	return (op_writes(op) ? 0 : op->length) + (one_in(2) ? 0 : below(100));
 }
 
@@ -99,6 +99,7 @@ post_sends(struct end *end, unsigned int most)
 		/* A full queue must hold a request that completes. */
 		if (++end->nb_posted == end->depth || end->signal_all)
 			op->wr.flags |= IBV_SEND_SIGNALED;
+		order_posted(op);
 		burst[count] = op->wr;
 		if (end->signal_all)
 			burst[count].flags &= ~IBV_SEND_SIGNALED;

@@ -20,12 +20,9 @@
 #define NB_PATHS 6 /* each network type, without and with a VLAN: the GID table */
 #define NB_GROUPS 2
 #define NB_TYPES 3 /* RC, UC and UD */
-#define NB_ACTIONS 300 /* of one run */
 #define HEAP_SIZE (24 << 20)
 #define HEAP_IOVA UINT64_C(0xfedc000000000000)
-#define ARENA_SIZE 8192
 #define LONGEST_MESSAGE 600000
-#define LONGEST_BLIND 10000 /* for a receive that is posted without knowing its message */
 #define INLINE_SIZE 200
 #define CQ_DEPTH 4096
 #define DEEP_QUEUE 1024 /* takes all the receives of a run */
@@ -75,6 +72,11 @@ struct op {
 	uint8_t *data; /* the message */
 	uint32_t length; /* on the wire */
 	bool in_arena;
+	uint32_t ledger_version; /* if not 0, it reads the ledger, which was at this version */
+	LIST_ENTRY(op) in_watched;
+	const uint8_t *last_byte; /* of its target, if that is polled */
+	uint8_t old_last_byte;
+	bool landed, finished;
 	struct op *enables; /* submitted when this completes */
 	struct view *invalidates;
 	bool peer_retires; /* the peer takes `remote` away when this completes */
@@ -104,6 +106,14 @@ struct delivery {
 	unsigned int count;
 };
 
+/* Memory of the peer's that its own program keeps changing while we read it. */
+struct ledger {
+	size_t offset;
+	uint32_t nb_words;
+	uint32_t version, newest_read;
+	unsigned int nb_reads; /* not completed yet */
+};
+
 /* One QP. */
 struct end {
 	struct node *node;
@@ -114,6 +124,7 @@ struct end {
 	bool signal_all;
 	bool in_group[NB_GROUPS];
 	size_t arena; /* RC: memory of the peer's that many of our requests share */
+	struct ledger ledger;
 
 	STAILQ_HEAD(, op) queue; /* not completed yet */
 	struct op *unposted;
@@ -142,7 +153,19 @@ struct node {
 	uint32_t heap_key, iova_key, null_key;
 };
 
+/* How large a run is. */
+struct scale {
+	unsigned int nb_actions;
+	enum ibv_mtu usual_mtu; /* the largest, but for one connection in eight */
+	uint32_t longest_blind; /* for a receive that is posted without knowing its message */
+	uint32_t longest_datagram;
+	uint32_t arena_size; /* at most `longest_blind`, as what is read there may be sent on */
+	unsigned int most_blocks; /* of a message with signatures */
+	unsigned int huge_odds; /* one long message in so many may outgrow the window */
+};
+
 struct world {
+	const struct scale *scale;
 	uint64_t random;
 	struct vnet *net;
 	bool lossy;
@@ -150,6 +173,8 @@ struct world {
 	struct end ends[MAX_ENDS];
 	unsigned int nb_ends;
 	STAILQ_HEAD(, op) ops;
+	LIST_HEAD(, op) watched; /* posted, and their last byte has not come */
+	const struct end *lose_next_to; /* the next frame for this QP is dropped */
 	uint64_t last_progress;
 };
 
@@ -160,7 +185,8 @@ struct coverage {
 	uint64_t opcodes[ROCE_WR_REG_MR + 1];
 	uint64_t views[NB_VIEW_KINDS];
 	uint64_t receives[NB_TYPES];
-	uint64_t drains, limits, refusals, bytes;
+	uint64_t drains, limits, refusals, revocations, last_bytes, ledger_reads, bytes;
+	uint64_t switch_drops;
 	struct roce_counters counters;
 };
 
@@ -169,7 +195,7 @@ extern struct coverage coverage;
 static inline uint32_t
 below(uint32_t bound)
 {
-	return prng_below(&world.random, bound);
+	return (prng_next(&world.random) >> 32) * bound >> 32;
 }
 
 static inline bool
@@ -198,6 +224,7 @@ void world_build(uint64_t seed);
 void world_destroy(void);
 
 /* memory.c */
+void memory_init(void);
 void *zalloc(size_t size);
 size_t heap_alloc(struct node *node, size_t length, size_t align);
 void heap_check(const struct node *node, size_t offset, size_t length);
@@ -234,6 +261,14 @@ void post_some(struct end *end);
 void control_disturb(struct end *end);
 void control_resume(struct end *end);
 void control_take_events(struct node *node);
+
+/* order.c */
+void order_watch(struct op *op);
+void order_posted(struct op *op);
+void order_check_last_bytes(void);
+void order_check_earlier_writes(const struct op *op);
+void order_write_ledger(struct end *end);
+void order_check_ledger(const struct op *op);
 
 /* misuse.c */
 void misuse_keys(void);

@@ -23,7 +23,7 @@ pick_length(const struct end *end, uint32_t most)
 		break;
 	case 5:
 		/* Beyond the window, for the small MTUs. */
-		length = below((one_in(8) ? 600 : 40) * end->mtu);
+		length = below((one_in(world.scale->huge_odds) ? 600 : 40) * end->mtu);
 		break;
 	default:
 		length = below(3 * end->mtu);
@@ -46,7 +46,8 @@ send_invalidate(struct op *after)
 {
 	struct op *op = op_create(after->end, ROCE_WR_SEND_INV);
 
-	view_scattered(&op->local, op->end->node, pick_length(op->end, LONGEST_BLIND), true);
+	view_scattered(&op->local, op->end->node, pick_length(op->end, world.scale->longest_blind),
+		       true);
 	op->wr.invalidate_rkey = after->remote.sges[0].lkey;
 	op->invalidates = &after->remote;
 	/* A READ that is asked for again needs its key. */
@@ -83,6 +84,8 @@ model(struct op *op)
 		span_expect(&op->remote.span, op->data, source->length);
 	if (opcode == ROCE_WR_CMP_SWAP || opcode == ROCE_WR_FETCH_ADD)
 		model_atomic(op);
+	else if (op->end->type == ROCE_QPT_RC && (op_writes(op) || op_fetches(op)))
+		order_watch(op);
 }
 
 /* Queues a request whose remote key is valid, with what its local key needs around it. */
@@ -104,7 +107,8 @@ workload_submit(struct op *op)
 	}
 	for (unsigned int i = 0; i < op->local.nb_sges; i++)
 		op->length += op->local.sges[i].length;
-	model(op);
+	if (op->ledger_version == 0)
+		model(op);
 	if (end->peer != NULL && !op_fetches(op) && op->wr.opcode != ROCE_WR_WRITE)
 		op_address_to(op, end->peer);
 	op->peer_retires = end->type == ROCE_QPT_RC && op->remote.kind != VIEW_HEAP &&
@@ -200,7 +204,8 @@ add_signed(struct end *end)
 	};
 	static const uint32_t blocks[] = { 512, 520, 4096 };
 	struct roce_sig_domain wire = wires[below(RTE_DIM(wires))];
-	uint32_t block = blocks[below(RTE_DIM(blocks))], count = 1 + below(8);
+	uint32_t block = blocks[below(RTE_DIM(blocks))],
+		 count = 1 + below(world.scale->most_blocks);
 	struct op *op = op_create(end, pick_rdma(end));
 
 	view_signed(&op->local, end->node, block, count, wire, !op_fetches(op));
@@ -250,10 +255,11 @@ add_to_arena(struct end *end)
 
 	op->in_arena = true;
 	if (pick < 2) {
-		uint32_t length = pick_length(end, ARENA_SIZE);
+		uint32_t length = pick_length(end, world.scale->arena_size);
 
 		view_at(&op->remote, peer,
-			end->arena + (one_in(2) ? 0 : below(ARENA_SIZE - length + 1)), length);
+			end->arena + (one_in(2) ? 0 : below(world.scale->arena_size - length + 1)),
+			length);
 		choose_local(op, length);
 	} else {
 		size_t offset = end->arena + 8 * below(4);
@@ -270,6 +276,29 @@ add_to_arena(struct end *end)
 	aim(op);
 	if (op_fetches(op) && op->local.kind == VIEW_HEAP && one_in(4))
 		forward(op);
+}
+
+static void
+read_ledger(struct end *end, uint32_t nb_words)
+{
+	struct op *op = op_create(end, ROCE_WR_READ);
+	uint32_t length = nb_words * sizeof(uint32_t);
+
+	op->ledger_version = end->ledger.version;
+	end->ledger.nb_reads++;
+	view_at(&op->remote, end->peer->node, end->ledger.offset, length);
+	view_scattered(&op->local, end->node, length, false);
+	aim(op);
+}
+
+/* As a reader of a sequence lock does: the version, the data, and the version again. */
+static void
+add_versioned_read(struct end *end)
+{
+	if (one_in(2))
+		read_ledger(end, 1);
+	read_ledger(end, 1 + below(end->ledger.nb_words));
+	read_ledger(end, 1);
 }
 
 static void
@@ -299,7 +328,7 @@ static void
 add_send(struct end *end)
 {
 	struct op *op = op_create(end, one_in(2) ? ROCE_WR_SEND : ROCE_WR_SEND_IMM);
-	uint32_t most = LONGEST_BLIND;
+	uint32_t most = world.scale->longest_blind;
 
 	if (end->type == ROCE_QPT_UD)
 		most = end->mtu;
@@ -316,8 +345,8 @@ workload_add(struct end *end)
 {
 	/* UD has the first, UC the first two, and RC all. */
 	static void (*const makers[])(struct end *) = {
-		add_send,     add_rdma,	    add_send,	  add_rdma,
-		add_to_arena, add_to_arena, add_to_arena, add_signed,
+		add_send,     add_rdma,	    add_send,	add_rdma,	    add_to_arena,
+		add_to_arena, add_to_arena, add_signed, add_versioned_read,
 	};
 
 	makers[below(end->type == ROCE_QPT_RC	? RTE_DIM(makers)

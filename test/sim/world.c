@@ -11,6 +11,27 @@
 
 struct world world;
 
+/* Most faults show in a few small packets, and those cost least. */
+#define LONG_RUN_ODDS 32
+static const struct scale short_run = {
+	.nb_actions = 50,
+	.usual_mtu = IBV_MTU_256,
+	.longest_blind = 1500,
+	.longest_datagram = 1024,
+	.arena_size = 1400,
+	.most_blocks = 2,
+	.huge_odds = 32,
+};
+static const struct scale long_run = {
+	.nb_actions = 300,
+	.usual_mtu = IBV_MTU_4096,
+	.longest_blind = 10000,
+	.longest_datagram = 4096,
+	.arena_size = 8192,
+	.most_blocks = 8,
+	.huge_odds = 8,
+};
+
 /* Kept from run to run, because fresh pages would cost more than a run does. */
 static uint8_t heaps[MAX_NODES][2][HEAP_SIZE] __rte_aligned(PAGE);
 
@@ -60,6 +81,13 @@ key_of(const struct roce_mr *mr)
 	return roce_mr_key(mr);
 }
 
+static unsigned int
+pick_features(void)
+{
+	return ROCE_FEATURES_ALL & ~(one_in(4) ? ROCE_FEATURE_SELECTIVE : 0) &
+	       ~(one_in(4) ? ROCE_FEATURE_ECN : 0);
+}
+
 static void
 build_node(struct node *node, unsigned int index)
 {
@@ -72,6 +100,7 @@ build_node(struct node *node, unsigned int index)
 
 		assert_int_equal(roce_gid_add(node->dev, &gid), path);
 	}
+	assert_int_equal(roce_dev_set_features(node->dev, pick_features()), 0);
 	node->ctx = roce_ctx_open(node->dev);
 	node->pd = roce_pd_alloc(node->ctx);
 	node->heap = heaps[index][0];
@@ -171,19 +200,24 @@ build_connection(enum roce_qp_type type)
 
 	ends[1] = create_end(type);
 	psns[1] = pick_psn();
-	attr.path_mtu = IBV_MTU_256 + below(5);
+	attr.path_mtu = IBV_MTU_256 + below(one_in(8) ? IBV_MTU_4096 : world.scale->usual_mtu);
 	attr.max_rd_atomic = attr.max_dest_rd_atomic = 1 << below(6);
 	for (unsigned int i = 0; i < 2; i++) {
 		struct end *end = ends[i], *peer = ends[!i];
 
 		end->peer = peer;
 		end->mtu = 128 << attr.path_mtu;
-		end->arena = heap_alloc(peer->node, ARENA_SIZE, 8);
+		end->arena = heap_alloc(peer->node, world.scale->arena_size, 8);
+		end->ledger.nb_words = (1 + below(4)) * end->mtu / sizeof(uint32_t);
+		end->ledger.offset =
+			heap_alloc(peer->node, end->ledger.nb_words * sizeof(uint32_t), 8);
+		order_write_ledger(end);
 		attr.ah_attr = route(path, path_gid(peer->node->index, path).gid);
 		attr.dest_qp_num = roce_qp_num(peer->qp);
 		attr.sq_psn = psns[i];
 		attr.rq_psn = psns[!i];
-		attr.timeout = 6 + below(5);
+		/* Retries must outlast a spell of congestion. */
+		attr.timeout = (world.net->conf.fabric.rate_mbps != 0 ? 9 : 6) + below(5);
 		attr.min_rnr_timer = 1 + below(12);
 		connect_end(end, attr);
 	}
@@ -194,7 +228,7 @@ build_datagram_end(void)
 {
 	struct end *end = create_end(ROCE_QPT_UD);
 
-	end->mtu = 4096;
+	end->mtu = world.scale->longest_datagram;
 	connect_end(end, (struct ibv_qp_attr){ .qkey = PAIR_QKEY, .sq_psn = pick_psn() });
 	for (unsigned int group = 0; group < NB_GROUPS; group++) {
 		union ibv_gid gid = group_gid(group);
@@ -214,9 +248,45 @@ pick_faults(struct vnet_faults *faults)
 	if (!world.lossy)
 		return;
 	faults->drop = one_in(4) ? 0 : below(40);
+	/* Only a network that keeps frames in order lets the order of READs be checked. */
+	faults->corrupt = one_in(2) ? 0 : below(10);
+	if (one_in(4))
+		return;
 	faults->duplicate = one_in(2) ? 0 : below(one_in(4) ? 900 : 100);
 	faults->reorder = one_in(2) ? 0 : below(100);
-	faults->corrupt = one_in(2) ? 0 : below(10);
+}
+
+/* Fast ports with shallow queues, so that two senders soon overflow one. */
+static void
+pick_fabric(struct vnet_conf *conf)
+{
+	struct vnet_fabric *fabric = &conf->fabric;
+
+	conf->nb_nodes = MAX_NODES;
+	fabric->rate_mbps = 10000 + below(90000);
+	fabric->tx_queue = 1 + below(128);
+	fabric->buffer = 9000 + below(24000);
+	fabric->ecn = one_in(2);
+	fabric->kmin = below(fabric->buffer / 4);
+	fabric->kmax = fabric->kmin + 1 + below(fabric->buffer / 2);
+	fabric->pmax = below(100);
+}
+
+/* A long run can afford a pool of any shape. Short ones share a few. */
+static void
+pick_pool(struct vnet_conf *conf)
+{
+	static const uint16_t rooms[] = { 1024, 1087, 2048 };
+	/* A pool that runs dry may cost a multicast its local copy. */
+	bool small = world.lossy && one_in(4), chained = one_in(4);
+
+	conf->keep_pools = world.scale == &short_run;
+	if (chained)
+		conf->mbuf_room =
+			conf->keep_pools ? rooms[below(RTE_DIM(rooms))] : 1024 + below(2048);
+	if (small)
+		conf->pool_size = 24 + (conf->keep_pools ? 20 * below(5) : below(100));
+	conf->keep_pools |= !small && !chained;
 }
 
 void
@@ -229,15 +299,16 @@ world_build(uint64_t seed)
 
 	memset(&world, 0, sizeof(world));
 	world.random = seed;
+	world.scale = one_in(LONG_RUN_ODDS) ? &long_run : &short_run;
 	STAILQ_INIT(&world.ops);
 	conf.nb_nodes = 2 + below(MAX_NODES - 1);
 	conf.nb_queues = one_in(2) ? 1 : 1 + below(MAX_WORKERS);
 	conf.delay = 100 + below(5000);
-	conf.mbuf_room = one_in(4) ? 1024 + below(2048) : 0;
 	conf.strip_vlan = one_in(2);
 	world.lossy = !one_in(4);
-	/* A pool that runs dry may cost a multicast its local copy. */
-	conf.pool_size = world.lossy && one_in(4) ? 24 + below(100) : 0;
+	if (world.lossy && one_in(6))
+		pick_fabric(&conf);
+	pick_pool(&conf);
 	world.net = vnet_open(&conf);
 	for (unsigned int i = 0; i < conf.nb_nodes; i++)
 		build_node(&world.nodes[i], i);
@@ -266,9 +337,10 @@ world_destroy(void)
 {
 	struct op *op;
 
-	for (unsigned int i = 0; i < world.net->conf.nb_nodes; i++)
-		for (unsigned int id = 0; id < ROCE_NB_COUNTERS; id++)
-			coverage.counters.value[id] += vnet_counter(world.nodes[i].dev, id);
+	for (unsigned int i = 0; i < world.net->conf.nb_nodes; i++) {
+		vnet_add_counters(world.nodes[i].dev, &coverage.counters);
+		coverage.switch_drops += world.net->node[i].port.nb_dropped;
+	}
 	vnet_close(world.net);
 	for (struct end *end = world.ends; end < world.ends + world.nb_ends; end++) {
 		FREE_ALL(&end->inbox, next);

@@ -48,6 +48,7 @@ struct vnet_conf {
 	uint64_t delay; /* one way; 0 for 1 us */
 	unsigned int pool_size; /* mbufs of each node; 0 for 1023 */
 	bool shared_pool; /* all nodes use one pool of that size */
+	bool keep_pools; /* for later networks with pools of this shape, which then open faster */
 	uint16_t mbuf_room; /* data bytes of an mbuf; 0 to hold any frame */
 	bool strip_vlan; /* received tags go to `vlan_tci` */
 	enum roce_net_type net_type; /* of GID 0, which is vnet_gid() */

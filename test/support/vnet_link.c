@@ -10,6 +10,7 @@
 #include "support/prng.h"
 #include "support/vnet.h"
 
+#define MAX_KEPT_POOLS 128
 #define MAX_REORDER 8 /* in one-way delays */
 
 static struct vnet_node *
@@ -322,28 +323,42 @@ owns_pool(const struct vnet_node *node)
 	return !node->net->conf.shared_pool || node == node->net->node;
 }
 
+/* Pools that closed networks have left for others. */
+static struct rte_mempool *kept_pools[MAX_KEPT_POOLS];
+static unsigned int nb_kept_pools;
+
 static struct rte_mempool *
-create_pool(const struct vnet_conf *conf)
+get_pool(const struct vnet_conf *conf)
 {
 	static unsigned int nb_pools;
+	uint16_t room = RTE_PKTMBUF_HEADROOM + conf->mbuf_room;
 	char name[RTE_MEMPOOL_NAMESIZE];
 	struct rte_mempool *pool;
 
+	for (unsigned int i = 0; i < nb_kept_pools; i++) {
+		pool = kept_pools[i];
+		if (pool->size == conf->pool_size && rte_pktmbuf_data_room_size(pool) == room) {
+			kept_pools[i] = kept_pools[--nb_kept_pools];
+			return pool;
+		}
+	}
 	snprintf(name, sizeof(name), "vnet%u", nb_pools++);
 	/* A stack keeps the mbufs in use few, and so in the CPU's cache. */
-	pool = rte_pktmbuf_pool_create_by_ops(name, conf->pool_size, 0, 0,
-					      RTE_PKTMBUF_HEADROOM + conf->mbuf_room, SOCKET_ID_ANY,
+	pool = rte_pktmbuf_pool_create_by_ops(name, conf->pool_size, 0, 0, room, SOCKET_ID_ANY,
 					      "stack");
 	assert_non_null(pool);
 	return pool;
 }
 
 static void
-destroy_pool(struct rte_mempool *pool)
+put_pool(const struct vnet_conf *conf, struct rte_mempool *pool)
 {
 	unsigned int leaked = rte_mempool_in_use_count(pool);
 
-	rte_mempool_free(pool);
+	if (conf->keep_pools && leaked == 0 && nb_kept_pools < MAX_KEPT_POOLS)
+		kept_pools[nb_kept_pools++] = pool;
+	else
+		rte_mempool_free(pool);
 	assert_int_equal(leaked, 0);
 }
 
@@ -363,7 +378,7 @@ vnet_link_open(struct vnet *net, unsigned int index)
 	node->net = net;
 	node->link = (struct roce_link){
 		.ops = &ops,
-		.pool = owns_pool(node) ? create_pool(&net->conf) : net->node[0].link.pool,
+		.pool = owns_pool(node) ? get_pool(&net->conf) : net->node[0].link.pool,
 		.mac = vnet_mac(index),
 		.mtu = net->conf.mtu,
 		.nb_queues = net->conf.nb_queues,
@@ -381,7 +396,7 @@ vnet_link_close(struct vnet_node *node)
 	vnet_frames_free(&node->nic.queue);
 	free(node->multicast);
 	if (owns_pool(node))
-		destroy_pool(node->link.pool);
+		put_pool(&node->net->conf, node->link.pool);
 }
 
 void
