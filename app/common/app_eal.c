@@ -14,6 +14,7 @@
 #include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_ethdev.h>
+#include <rte_launch.h>
 
 struct app_args
 app_args_split(int argc, char **argv)
@@ -27,13 +28,43 @@ app_args_split(int argc, char **argv)
 	return (struct app_args){ 1, argv, argc, argv };
 }
 
+struct scheduling {
+	int policy;
+	struct sched_param param;
+};
+
+static int
+schedule_thread(void *argument)
+{
+	const struct scheduling *how = argument;
+
+	if (sched_setscheduler(0, how->policy, &how->param) != 0)
+		warn("cannot change the scheduling policy");
+	return 0;
+}
+
+/* The EAL all but spins until its own threads run, which on one real-time CPU they never would. */
 static int
 start(int argc, char **argv)
 {
-	if (rte_eal_init(argc, argv) >= 0)
-		return 0;
-	warnx("DPDK did not start: %s", rte_strerror(rte_errno));
-	return -rte_errno;
+	struct scheduling own = { .policy = sched_getscheduler(0) };
+	const int policy = own.policy & ~SCHED_RESET_ON_FORK;
+	const bool real_time = policy == SCHED_FIFO || policy == SCHED_RR;
+
+	sched_getparam(0, &own.param);
+	if (real_time)
+		schedule_thread(
+			&(struct scheduling){ .policy = own.policy - policy + SCHED_OTHER });
+	if (rte_eal_init(argc, argv) < 0) {
+		warnx("DPDK did not start: %s", rte_strerror(rte_errno));
+		return -rte_errno;
+	}
+	if (real_time) {
+		rte_eal_mp_remote_launch(schedule_thread, &own, SKIP_MAIN);
+		rte_eal_mp_wait_lcore();
+		schedule_thread(&own);
+	}
+	return 0;
 }
 
 static int

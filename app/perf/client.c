@@ -70,7 +70,7 @@ static void
 open_test(struct engine *engine, const struct workload *load)
 {
 	struct client *client = container_of(engine, struct client, engine);
-	struct end *end = end_open(client->control.dev, load, true);
+	struct end *end = end_open(client->control.dev, 0, load, true);
 	struct message call = { .call = CALL_OPEN, .open = { *load, end->address } };
 
 	client->end = end;
@@ -90,6 +90,7 @@ prepare(struct engine *engine, uint64_t seed)
 
 	end_prepare(client->end, seed);
 	call_server(client, (struct message){ .call = CALL_PREPARE, .value = seed });
+	client->before_run = control_frames(&client->control);
 }
 
 static void
@@ -112,11 +113,13 @@ run_test(struct engine *engine, struct run *run)
 }
 
 static void
-verify(struct engine *engine)
+verify(struct engine *engine, struct run *run)
 {
 	struct client *client = container_of(engine, struct client, engine);
+	const struct message call = { .call = CALL_VERIFY, .value = client->operations };
+	struct frames own = frames_since(client->before_run, control_frames(&client->control));
 
-	call_server(client, (struct message){ .call = CALL_VERIFY, .value = client->operations });
+	run->frames = frames_add(own, call_server(client, call).frames);
 	if (!end_verify(client->end, client->operations))
 		FAIL("verification failed at the client");
 }
@@ -135,13 +138,7 @@ void
 client_open(struct client *client, struct roce_dev *dev, const union ibv_gid *server,
 	    unsigned int timeout_ms)
 {
-	struct ibv_ah_attr path = {
-		.grh = { .dgid = *server,
-			 .sgid_index = must(roce_route_lookup(dev, server),
-					    "find a route to the server") },
-		.is_global = 1,
-		.port_num = ROCE_PORT_NUM,
-	};
+	const struct ibv_ah_attr path = path_to(dev, server);
 
 	client->engine = (struct engine){ open_test, prepare, run_test, verify, close_test };
 	client->timeout_ms = timeout_ms;

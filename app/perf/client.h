@@ -14,6 +14,7 @@ struct client {
 	uint64_t session;
 	uint64_t sequence;
 	uint64_t operations; /* Of the last run. */
+	struct frames before_run;
 	struct control control;
 } __rte_aligned(APART);
 

@@ -6,8 +6,6 @@
 
 #include "report.h"
 
-/* A cache line's round trip between cores that share a cache is below this. */
-#define NEAR_NS 200
 #define SMALL_MESSAGE 256 /* Up to here, messages a second say more than bits. */
 
 enum state {
@@ -31,7 +29,9 @@ struct pairs {
 };
 
 static const char *const state_names[] = { [STATE_NEAR] = "near", [STATE_FAR] = "far" };
-static const char *const baseline_names[] = { [BASELINE_RAW] = "raw", [BASELINE_RC] = "rc" };
+static const char *const baseline_names[] = {
+	[BASELINE_RAW] = "raw", [BASELINE_RC] = "rc", [BASELINE_PLAIN] = "plain"
+};
 
 static struct workload
 baseline_of(const struct workload *load, enum baseline baseline)
@@ -43,7 +43,16 @@ baseline_of(const struct workload *load, enum baseline baseline)
 	plain.guard = GUARD_NONE;
 	if (baseline == BASELINE_RC)
 		return plain;
+	if (baseline == BASELINE_PLAIN)
+		return (struct workload){ .op = load->op,
+					  .size = load->size,
+					  .empty = load->empty,
+					  .mtu = load->mtu,
+					  .latency = load->latency,
+					  .workers = load->workers != 0 };
 	return (struct workload){ .op = OP_RAW,
+				  .empty = load->size == 0,
+				  .footprint = load->footprint,
 				  .size = load->size,
 				  .mtu = load->mtu,
 				  .offset = load->offset,
@@ -120,10 +129,14 @@ print_json(const struct rig *rig, const struct comparison *comparison,
 	for (enum state state = 0; state < NB_STATES; state++) {
 		struct pairs *pairs = &by_state[state];
 
-		printf(",\"%s\":{\"pairs\":%zu,\"test\":%.6g,\"baseline\":%.6g,\"ratio\":%.4g,"
+		/* Taking the medians sorts the figures, which parts the pairs. */
+		printf(",\"%s\":{\"samples\":[", state_names[state]);
+		for (size_t i = 0; i < pairs->count; i++)
+			printf("%s[%.6g,%.6g]", i > 0 ? "," : "", pairs->figures[SIDE_TEST][i],
+			       pairs->figures[SIDE_BASELINE][i]);
+		printf("],\"pairs\":%zu,\"test\":%.6g,\"baseline\":%.6g,\"ratio\":%.4g,"
 		       "\"c2c_ns\":%.0f}",
-		       state_names[state], pairs->count,
-		       median(pairs->figures[SIDE_TEST], pairs->count),
+		       pairs->count, median(pairs->figures[SIDE_TEST], pairs->count),
 		       median(pairs->figures[SIDE_BASELINE], pairs->count),
 		       median(pairs->ratios, pairs->count), median(pairs->c2c_ns, pairs->count));
 	}
@@ -137,7 +150,7 @@ print_row(const struct comparison *comparison, enum state state, struct pairs *p
 	double ratio = median(pairs->ratios, pairs->count);
 	bool met = load->latency ? ratio <= comparison->target : ratio >= comparison->target;
 
-	printf("%-*s %-5s %5zu %8.1f %8.1f %-3s %-5s %5.2f", TITLE_WIDTH, workload_title(load),
+	printf("%-*s %-5s %5zu %8.1f %8.1f %-5s %-5s %5.2f", TITLE_WIDTH, workload_title(load),
 	       state_names[state], pairs->count, median(pairs->figures[SIDE_TEST], pairs->count),
 	       median(pairs->figures[SIDE_BASELINE], pairs->count),
 	       baseline_names[comparison->baseline], unit_of(load), ratio);
@@ -158,6 +171,38 @@ print_rows(const struct comparison *comparison, struct pairs by_state[NB_STATES]
 		       workload_title(&comparison->load));
 }
 
+static struct sample
+take_side(struct rig *rig, const struct comparison *comparison, enum side side, uint64_t until)
+{
+	struct sampling how = { .seek_near_until = until };
+	struct workload load = comparison->load;
+
+	if (side == SIDE_BASELINE) {
+		load = rig_resolve(rig, baseline_of(&load, comparison->baseline));
+		how.plain_network = comparison->baseline == BASELINE_PLAIN;
+	}
+	return sample_take(rig, &load, how);
+}
+
+/* The near state may not last for a pair, so each side waits for it and tries again alone. */
+static void
+seek_near_pairs(struct rig *rig, const struct comparison *comparison,
+		struct pairs by_state[NB_STATES])
+{
+	const uint64_t until = rte_rdtsc() + ms_to_cycles(rig->options->seek_near);
+	struct sample samples[NB_SIDES];
+	enum side side = SIDE_TEST;
+
+	while (by_state[STATE_NEAR].count < rig->options->pairs && rte_rdtsc() < until) {
+		samples[side] = take_side(rig, comparison, side, until);
+		if (!undisturbed(&samples[side], STATE_NEAR))
+			continue;
+		if (side == SIDE_BASELINE)
+			keep_if_alike(by_state, samples);
+		side = (side + 1) % NB_SIDES;
+	}
+}
+
 void
 compare_workloads(struct rig *rig, const struct comparison *comparisons, size_t count)
 {
@@ -166,14 +211,11 @@ compare_workloads(struct rig *rig, const struct comparison *comparisons, size_t 
 
 	for (size_t i = 0; i < count; i++) {
 		struct comparison comparison = comparisons[i];
-		struct workload loads[NB_SIDES];
 
-		loads[SIDE_TEST] = comparison.load = rig_resolve(rig, comparison.load);
-		loads[SIDE_BASELINE] =
-			rig_resolve(rig, baseline_of(&comparison.load, comparison.baseline));
+		comparison.load = rig_resolve(rig, comparison.load);
 		if (i == 0 && !rig->options->json) {
 			report_rig(rig);
-			printf("%-*s %-5s %5s %8s %12s %-5s %5s  %s\n", TITLE_WIDTH, "test",
+			printf("%-*s %-5s %5s %8s %14s %-5s %5s  %s\n", TITLE_WIDTH, "test",
 			       "state", "pairs", "result", "baseline", "unit", "ratio", "target");
 		}
 		by_state[STATE_NEAR].count = by_state[STATE_FAR].count = 0;
@@ -185,9 +227,10 @@ compare_workloads(struct rig *rig, const struct comparison *comparisons, size_t 
 			/* Each side goes first in every other round. */
 			for (size_t turn = round; turn < round + NB_SIDES; turn++)
 				samples[turn % NB_SIDES] =
-					sample_take(rig, &loads[turn % NB_SIDES]);
+					take_side(rig, &comparison, turn % NB_SIDES, 0);
 			keep_if_alike(by_state, samples);
 		}
+		seek_near_pairs(rig, &comparison, by_state);
 		show_progress("", 0);
 		if (rig->options->json)
 			print_json(rig, &comparison, by_state);

@@ -7,6 +7,7 @@
 enum baseline {
 	BASELINE_RAW,
 	BASELINE_RC, /* The same test on plain RC QPs. */
+	BASELINE_PLAIN, /* The same operation and size, with all else at its default. */
 };
 
 struct comparison {

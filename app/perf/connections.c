@@ -9,7 +9,6 @@
 #define EVENT_BURST 32
 /* Four times the default, so that timewait does not fill it below 2 million a second. */
 #define MAX_PEERS (1 << 20)
-#define LANE_ACK_TIMEOUT 14
 
 struct roce_cm *
 connections_open(struct roce_dev *dev)
@@ -125,7 +124,7 @@ connections_join_lane(struct control *control, struct end *end, unsigned int tim
 	struct roce_cm_event event;
 
 	terms.path_mtu = end_path_mtu(end);
-	terms.ack_timeout = LANE_ACK_TIMEOUT;
+	terms.ack_timeout = end->load.ack_timeout;
 	lane->id = call(control, &(struct roce_cm_param){ .qp = lane->qp, .terms = &terms });
 	while (client_poll(control, &event, 1) == 0 || event.id != lane->id)
 		if (rte_rdtsc() > deadline)

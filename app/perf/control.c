@@ -4,7 +4,7 @@
 #include "connections.h"
 #include "fail.h"
 
-#define MAGIC UINT64_C(0x726f636570657201) /* Its last byte is the version. */
+#define MAGIC UINT64_C(0x726f636570657202) /* Its last byte is the version. */
 #define SEND_ID UINT64_MAX
 
 static void

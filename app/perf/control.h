@@ -3,13 +3,14 @@
 #define PERF_CONTROL_H
 
 #include "end.h"
+#include "frames.h"
 
 /*
  * The client's calls and the server's answers. They travel over a UD QP with a fixed number, since
  * a DPDK port may be the only path between the two. The client repeats a call until it is answered.
  */
 
-#define CONTROL_QP_NUM 0x7065
+#define CONTROL_QP_NUM 0x7060 /* Its low bits name worker 0. */
 #define CONTROL_RECVS 16
 #define QPS_PER_CALL 16
 
@@ -18,7 +19,7 @@ enum call {
 	CALL_CONNECT, /* `qp_nums` of the next lanes, both ways. */
 	CALL_PREPARE, /* `value` is the seed. */
 	CALL_COUNT, /* The answer's `value` is how many unreliable messages arrived. */
-	CALL_VERIFY, /* `value` is the number of operations. */
+	CALL_VERIFY, /* `value` is the number of operations; the answer has `frames`. */
 	CALL_CLOSE,
 	CALL_GOODBYE, /* Not answered. */
 };
@@ -43,11 +44,13 @@ struct message {
 		} open;
 		uint64_t qp_nums[QPS_PER_CALL];
 		uint64_t value;
+		struct frames frames;
 	};
 };
 
 struct control {
 	struct roce_dev *dev;
+	bool impaired; /* Whether the device's link is. */
 	struct roce_worker *worker;
 	struct roce_cm *cm;
 	struct roce_ctx *ctx;
@@ -71,6 +74,12 @@ void control_send(struct control *control, const struct message *message);
 
 /* Takes the next message, if there is one, with the path back to its sender. */
 bool control_receive(struct control *control, struct message *message, struct ibv_ah_attr *path);
+
+static inline struct frames
+control_frames(const struct control *control)
+{
+	return frames_of(control->dev, control->impaired);
+}
 
 /* The largest path MTU of a device, in bytes. */
 uint32_t device_path_mtu(struct roce_dev *dev);

@@ -71,7 +71,7 @@ register_buffers(struct end *end)
 }
 
 static void
-create_queues(struct end *end)
+create_queues(struct end *end, uint16_t worker)
 {
 	static const enum roce_qp_type types[] = {
 		[SERVICE_RC] = ROCE_QPT_RC,
@@ -94,10 +94,12 @@ create_queues(struct end *end)
 
 	end->cq = must_have(
 		roce_cq_create(end->ctx,
-			       &(struct roce_cq_conf){ .depth = (completions + 1) * load->qps }),
+			       &(struct roce_cq_conf){ .depth = (completions + 1) * load->qps,
+						       .worker = worker }),
 		"create a CQ");
 	if (load->srq && end->nb_recvs > 0) {
-		struct roce_srq_conf shared = { .attr = { end->recv_depth, load->sges, 0 } };
+		struct roce_srq_conf shared = { .attr = { end->recv_depth, load->sges, 0 },
+						.worker = worker };
 
 		end->srq = must_have(roce_srq_create(end->pd, &shared), "create an SRQ");
 	}
@@ -109,19 +111,19 @@ create_queues(struct end *end)
 }
 
 struct end *
-end_open(struct roce_dev *dev, const struct workload *load, bool is_client)
+end_open(struct roce_dev *dev, uint16_t worker, const struct workload *load, bool is_client)
 {
 	struct end *end = must_have(roce_zalloc(sizeof(*end), "a test"), "start a test");
 
 	end->is_client = is_client;
 	end->load = *load;
 	end->plan = workload_plan(load);
-	end->worker = roce_dev_worker(dev, 0);
+	end->worker = roce_dev_worker(dev, worker);
 	end->ctx = must_have(roce_ctx_open(dev), "open a context");
 	end->pd = must_have(roce_pd_alloc(end->ctx), "allocate a PD");
 	decide_queues(end);
 	register_buffers(end);
-	create_queues(end);
+	create_queues(end, worker);
 	return end;
 }
 
@@ -144,6 +146,38 @@ end_path_mtu(const struct end *end)
 	return IBV_MTU_256 + rte_log2_u32(end->load.mtu / 256);
 }
 
+struct ibv_ah_attr
+path_to(struct roce_dev *dev, const union ibv_gid *gid)
+{
+	return (struct ibv_ah_attr){
+		.grh = { .dgid = *gid,
+			 .sgid_index =
+				 must(roce_route_lookup(dev, gid), "find a route to the server") },
+		.is_global = 1,
+		.port_num = ROCE_PORT_NUM,
+	};
+}
+
+/* Verbs let the timeout of a connected QP change only while its send queue is drained. */
+static void
+set_ack_timeout(struct roce_qp *qp, uint8_t timeout)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_SQD, .timeout = timeout };
+
+	must(roce_qp_modify(qp, &attr, IBV_QP_STATE), "drain a QP");
+	must(roce_qp_modify(qp, &attr, IBV_QP_STATE | IBV_QP_TIMEOUT), "set the ACK timeout");
+	attr.qp_state = IBV_QPS_RTS;
+	must(roce_qp_modify(qp, &attr, IBV_QP_STATE), "resume a QP");
+}
+
+static void
+limit_rate(struct roce_qp *qp, uint32_t mbps)
+{
+	const struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RTS, .rate_limit = mbps * 1000 };
+
+	must(roce_qp_modify(qp, &attr, IBV_QP_STATE | IBV_QP_RATE_LIMIT), "limit a QP's rate");
+}
+
 void
 end_connect(struct end *end, const struct ibv_ah_attr *path, uint32_t peer_qp_num)
 {
@@ -158,10 +192,22 @@ end_connect(struct end *end, const struct ibv_ah_attr *path, uint32_t peer_qp_nu
 	};
 
 	must(roce_qp_connect(lane->qp, &peer), "connect a QP");
+	if (end->load.service == SERVICE_RC && end->load.ack_timeout != 0)
+		set_ack_timeout(lane->qp, end->load.ack_timeout);
 	lane->peer_qp_num = peer_qp_num;
 	if (lane == end->lanes && end->load.service == SERVICE_UD)
 		end->ah = must_have(roce_ah_create(end->pd, path), "create an AH");
 	end_start_lane(end);
+}
+
+void
+end_join(struct end *end, const struct end *peer, const union ibv_gid *gid)
+{
+	const struct ibv_ah_attr path = path_to(roce_ctx_dev(end->ctx), gid);
+
+	end->peer = peer->address;
+	for (uint32_t i = 0; i < end->load.qps; i++)
+		end_connect(end, &path, roce_qp_num(peer->lanes[i].qp));
 }
 
 void
@@ -170,6 +216,8 @@ end_start_lane(struct end *end)
 	struct lane *lane = &end->lanes[end->connected++];
 	bool first = lane == end->lanes;
 
+	if (end->is_client && end->load.rate_limit != 0)
+		limit_rate(lane->qp, end->load.rate_limit);
 	if (first && end->guarded != NULL)
 		guard_register(end);
 	if (end->steps > 0)
@@ -242,7 +290,9 @@ end_verify(const struct end *end, uint64_t operations)
 			      operations);
 		return end->is_client || end->received == operations;
 	}
-	if (end->nb_recvs > 0 && end->received != operations) {
+	/* A datagram that the network duplicates is received twice. */
+	if (end->nb_recvs > 0 && (end->load.service == SERVICE_UD ? end->received < operations
+								  : end->received != operations)) {
 		warnx("%" PRIu64 " of %" PRIu64 " messages were received", end->received,
 		      operations);
 		return false;

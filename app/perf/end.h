@@ -7,7 +7,7 @@
 #include "buffers.h"
 #include "workload.h"
 
-#define PERF_QKEY 0x70657266
+#define PERF_QKEY 0x70607266
 
 /* What an end tells its peer. All words, as it is part of a control message. */
 struct end_address {
@@ -60,14 +60,21 @@ struct end {
 	uint32_t connected; /* Lanes. */
 };
 
-struct end *end_open(struct roce_dev *dev, const struct workload *load, bool is_client);
+struct end *end_open(struct roce_dev *dev, uint16_t worker, const struct workload *load,
+		     bool is_client);
 void end_close(struct end *end);
 
 /* Connects the next lane to `end->peer`, and builds its requests. */
 void end_connect(struct end *end, const struct ibv_ah_attr *path, uint32_t peer_qp_num);
 
+/* Connects every lane to an end in this process, whose device has the address `gid`. */
+void end_join(struct end *end, const struct end *peer, const union ibv_gid *gid);
+
 /* Builds the requests of the next lane, whose QP has been connected. */
 void end_start_lane(struct end *end);
+
+/* The path from a device to an address. */
+struct ibv_ah_attr path_to(struct roce_dev *dev, const union ibv_gid *gid);
 
 enum ibv_mtu end_path_mtu(const struct end *end);
 

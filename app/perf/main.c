@@ -58,8 +58,8 @@ serve(struct rig *rig)
 
 	printf("Waiting for a client at %s\n",
 	       roce_gid_format(&rig->options->address.gid, address));
-	server_run(&rig->server, options_timeout_ms(rig->options));
-	printf("The client is done; %u runs were verified\n", rig->server.verified);
+	server_run(&rig->bed.server, options_timeout_ms(rig->options));
+	printf("The client is done; %u runs were verified\n", rig->bed.server.verified);
 }
 
 int
@@ -71,7 +71,7 @@ main(int argc, char **argv)
 
 	setlinebuf(stdout);
 	options_parse(&options, args.argc, args.argv);
-	if (app_eal_start(&args, options.cores == 1 ? 1 : 2) != 0)
+	if (app_eal_start(&args, options.cores != 0 ? options.cores : 2) != 0)
 		return EXIT_FAILURE;
 	rig_open(&rig, &options);
 	switch (options.mode) {
@@ -85,6 +85,9 @@ main(int argc, char **argv)
 	case MODE_VS_RAW:
 		compare_workloads(&rig, &(struct comparison){ .load = options.load }, 1);
 		break;
+	case MODE_VS_PLAIN:
+		compare_workloads(&rig, &(struct comparison){ options.load, BASELINE_PLAIN, 0 }, 1);
+		break;
 	case MODE_BENCH:
 		compare_workloads(&rig, bench, RTE_DIM(bench));
 		break;
@@ -94,5 +97,5 @@ main(int argc, char **argv)
 	}
 	rig_close(&rig);
 	app_eal_stop();
-	return rig.server.failed ? EXIT_FAILURE : EXIT_SUCCESS;
+	return rig.bed.server.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -9,9 +9,10 @@
 #include "fail.h"
 
 void
-memif_pair_create(const char *name, uint16_t ports[2])
+memif_pair_create(uint16_t ports[2])
 {
 	static const char *const roles[] = { "server", "client" };
+	static unsigned int serial;
 	int log_type = rte_log_register("pmd.net.memif");
 	int log_level = rte_log_get_level(log_type);
 
@@ -21,14 +22,15 @@ memif_pair_create(const char *name, uint16_t ports[2])
 	for (int i = 0; i < 2; i++) {
 		char device[RTE_ETH_NAME_MAX_LEN], args[128];
 
-		snprintf(device, sizeof(device), "net_memif_%s%d", name, i);
+		snprintf(device, sizeof(device), "net_memif_perf%u_%d", serial, i);
 		/* A frame larger than bsize would corrupt those that follow. */
-		snprintf(args, sizeof(args), "role=%s,bsize=4224,socket=/roce-perf-%d-%s", roles[i],
-			 getpid(), name);
+		snprintf(args, sizeof(args), "role=%s,bsize=4224,socket=/roce-perf-%d-%u", roles[i],
+			 getpid(), serial);
 		must(rte_eal_hotplug_add("vdev", device, args), "create a memif port");
 		must(rte_eth_dev_get_port_by_name(device, &ports[i]), "find a memif port");
 	}
 	rte_log_set_level(log_type, log_level);
+	serial++;
 }
 
 void

@@ -14,7 +14,7 @@ enum link_kind {
 #define MTU_OVERHEAD 104
 
 /* Makes two stopped memif ports that lead to each other. Start them in order. */
-void memif_pair_create(const char *name, uint16_t ports[2]);
+void memif_pair_create(uint16_t ports[2]);
 
 void port_await_link(uint16_t port, unsigned int timeout_ms);
 

@@ -29,10 +29,9 @@ fastest_path(size_t payload)
 {
 #ifdef RTE_ARCH_X86_64
 	if (__builtin_cpu_supports("vpclmulqdq") && __builtin_cpu_supports("avx2")) {
-		bool wide = payload >= WIDE_FROM && __builtin_cpu_supports("avx512vl") &&
-			    __builtin_cpu_supports("avx512bw");
-
-		return wide ? &raw_path_512 : &raw_path_256;
+		if (!__builtin_cpu_supports("avx512vl") || !__builtin_cpu_supports("avx512bw"))
+			return &raw_path_256;
+		return payload >= WIDE_FROM ? &raw_path_512 : &raw_path_256_ternary;
 	}
 	if (__builtin_cpu_supports("pclmul"))
 		return &raw_path_128;
@@ -45,7 +44,8 @@ static void
 end_open(struct raw_end *end, const struct workload *load)
 {
 	struct plan plan = workload_plan(load);
-	size_t payload = RTE_ALIGN_CEIL((load->size + plan.packets - 1) / plan.packets, RAW_GRAIN);
+	size_t share = (workload_room(load) + plan.packets - 1) / plan.packets;
+	size_t payload = RTE_ALIGN_CEIL(share, RAW_GRAIN);
 
 	*end = (struct raw_end){
 		.pool = end->pool,
@@ -77,6 +77,7 @@ raw_prepare(struct engine *engine, uint64_t seed)
 
 	partner_assign((struct job){ 0 });
 	raw->seed = seed;
+	raw->requester.psn = raw->responder.psn = 0;
 	buffers_fill(&raw->requester.buffers, seed);
 	buffers_fill(&raw->responder.buffers, ~seed);
 	partner_assign((struct job){ raw->path->respond, &raw->responder });
@@ -91,11 +92,12 @@ raw_run(struct engine *engine, struct run *run)
 }
 
 static void
-raw_verify(struct engine *engine)
+raw_verify(struct engine *engine, struct run *run)
 {
 	struct raw *raw = container_of(engine, struct raw, engine);
 
 	partner_assign((struct job){ 0 });
+	run->frames.sent = raw->requester.psn + raw->responder.psn;
 	if (!buffers_check(&raw->responder.buffers, raw->seed) ||
 	    (raw->requester.latency && !buffers_check(&raw->requester.buffers, ~raw->seed)))
 		FAIL("verification failed");
@@ -155,7 +157,7 @@ raw_create(enum link_kind link, unsigned int timeout_ms)
 	uint16_t ports[2];
 
 	if (link == LINK_MEMIF)
-		memif_pair_create("raw", ports);
+		memif_pair_create(ports);
 	else
 		ring_pair_create(raw.rings, ports);
 	end_attach(&raw.responder, ports[0], pool);

@@ -119,7 +119,7 @@ transmit_inline(struct raw_end *end, unsigned int count, size_t len)
 		memcpy(frame + HEADER + len, &crc, TRAILER);
 		packets[i]->pkt_len = packets[i]->data_len = HEADER + len + TRAILER;
 	}
-	end->psn = psn;
+	end->psn += count;
 	end->source_at = cursor;
 	/* Only a long message of a ping-pong fills the port, and its peer is then draining it. */
 	for (unsigned int sent = 0; sent < count;)

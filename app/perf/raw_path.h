@@ -17,7 +17,7 @@ struct raw_end {
 	uint16_t port;
 	bool latency;
 	uint32_t packets; /* Of one message. */
-	uint32_t psn;
+	uint64_t psn; /* Frames sent in this run. */
 	uint32_t unanswered; /* Packets received. */
 	uint32_t owed; /* Packets of a reply still to send. */
 	size_t source_at;
@@ -33,5 +33,7 @@ struct raw_path {
 };
 
 extern const struct raw_path raw_path_128, raw_path_256, raw_path_512;
+/* 256 bits, with AVX-512's three-way logic and 32 registers. */
+extern const struct raw_path raw_path_256_ternary;
 
 #endif

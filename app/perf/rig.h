@@ -2,19 +2,15 @@
 #ifndef PERF_RIG_H
 #define PERF_RIG_H
 
-#include "client.h"
-#include "options.h"
-#include "server.h"
+#include "bed.h"
 
 /* The devices and ports of this process. Each engine is set up when it is first needed. */
 struct rig {
 	const struct options *options;
 	unsigned int cores;
-	struct roce_dev *server_dev;
-	struct roce_dev *client_dev;
 	struct engine *raw;
-	struct server server;
-	struct client client;
+	struct bed bed; /* On the network that the options describe. */
+	struct bed plain_bed; /* On the default network, for the baseline of --vs-plain. */
 };
 
 void rig_open(struct rig *rig, const struct options *options);
@@ -24,6 +20,6 @@ void rig_close(struct rig *rig);
 struct workload rig_resolve(const struct rig *rig, struct workload load);
 
 /* The engine that runs a workload, with the partner ready to respond to it. */
-struct engine *rig_engine(struct rig *rig, const struct workload *load);
+struct engine *rig_engine(struct rig *rig, const struct workload *load, bool plain_network);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include <rte_cycles.h>
 
+#include "frames.h"
 #include "workload.h"
 
 #define RUN_MAX_LAPS 16384
@@ -17,6 +18,7 @@ struct run {
 	uint64_t elapsed;
 	double operations; /* That took effect. */
 	uint64_t lost;
+	struct frames frames;
 	/* Round trips: one in `skip_mask + 1` is kept, so that the sample spans the whole run. */
 	uint64_t laps_seen;
 	uint64_t skip_mask;
@@ -32,8 +34,8 @@ struct engine {
 	void (*prepare)(struct engine *engine, uint64_t seed);
 	/* Moves data until the time is up and every slot has been used. */
 	void (*run)(struct engine *engine, struct run *run);
-	/* Ends the process unless the last run's data arrived. */
-	void (*verify)(struct engine *engine);
+	/* Ends the process unless the last run's data arrived. Counts its frames. */
+	void (*verify)(struct engine *engine, struct run *run);
 	void (*close)(struct engine *engine);
 };
 

@@ -23,12 +23,13 @@ verified_run(struct engine *engine, uint64_t cycles, struct sample *sample)
 	engine->run(engine, &run);
 	stolen = partner_stolen_ns() - stolen;
 	sample->c2c_ns[1] = partner_distance_ns();
-	engine->verify(engine);
+	engine->verify(engine, &run);
 
 	ns = cycles_to_ns(run.elapsed);
 	sample->preempted = stolen > ns * MAX_STOLEN;
 	sample->operations = run.operations;
 	sample->lost = run.lost;
+	sample->frames = run.frames;
 	sample->mops = run.operations * 1e3 / ns;
 	sample->gbps = run.operations * sample->load.size * CHAR_BIT / ns;
 	sample->rtt_ns = cycles_to_ns(quantile(run.laps, run.nb_laps, 0.5));
@@ -36,13 +37,15 @@ verified_run(struct engine *engine, uint64_t cycles, struct sample *sample)
 }
 
 struct sample
-sample_take(struct rig *rig, const struct workload *load)
+sample_take(struct rig *rig, const struct workload *load, struct sampling how)
 {
-	struct engine *engine = rig_engine(rig, load);
+	struct engine *engine = rig_engine(rig, load, how.plain_network);
 	uint64_t cycles = ms_to_cycles(rig->options->ms);
 	struct sample sample = { .load = *load };
 
 	engine->open(engine, load);
+	while (rte_rdtsc() < how.seek_near_until && partner_distance_ns() >= NEAR_NS)
+		partner_nap();
 	verified_run(engine, RTE_MIN(cycles / 4, ms_to_cycles(MAX_WARM_UP_MS)), &sample);
 	verified_run(engine, cycles, &sample);
 	engine->close(engine);

@@ -9,6 +9,7 @@ struct sample {
 	struct workload load;
 	double operations;
 	uint64_t lost;
+	struct frames frames;
 	double mops;
 	double gbps;
 	double rtt_ns; /* The median. */
@@ -17,7 +18,13 @@ struct sample {
 	bool preempted;
 };
 
+/* How to take a sample. */
+struct sampling {
+	bool plain_network;
+	uint64_t seek_near_until; /* Until this TSC time, it waits for the cores to be near. */
+};
+
 /* Sets a resolved workload up, warms it up, times it, verifies it and takes it down. */
-struct sample sample_take(struct rig *rig, const struct workload *load);
+struct sample sample_take(struct rig *rig, const struct workload *load, struct sampling how);
 
 #endif

@@ -46,10 +46,10 @@ open_test(struct server *server, struct message *message)
 
 	if (problem != NULL)
 		return refuse(problem);
-	if (load->op == OP_RAW)
-		return refuse("--op raw runs within one process only");
+	if (load->op > OP_CONNECT || workload_has_crew(load))
+		return refuse("that test runs within one process only");
 	close_test(server);
-	server->end = end_open(server->control.dev, load, false);
+	server->end = end_open(server->control.dev, 0, load, false);
 	server->end->peer = message->open.address;
 	message->open.address = server->end->address;
 	return VERDICT_DONE;
@@ -85,7 +85,7 @@ messages_arrived(const struct server *server)
 {
 	if (server->end->nb_recvs > 0)
 		return server->end->received;
-	return (frames_accepted(server) - server->frames_before_run) / server->end->plan.packets;
+	return (frames_accepted(server) - server->accepted_before_run) / server->end->plan.packets;
 }
 
 /* Turns a call into its answer. */
@@ -106,7 +106,8 @@ serve(struct server *server, struct message *message)
 		return VERDICT_DONE;
 	case CALL_PREPARE:
 		end_prepare(end, message->value);
-		server->frames_before_run = frames_accepted(server);
+		server->accepted_before_run = frames_accepted(server);
+		server->before_run = control_frames(&server->control);
 		return VERDICT_DONE;
 	case CALL_COUNT:
 		message->value = messages_arrived(server);
@@ -115,6 +116,8 @@ serve(struct server *server, struct message *message)
 		if (!end_verify(end, message->value))
 			return VERDICT_WRONG_DATA;
 		server->verified++;
+		message->frames =
+			frames_since(server->before_run, control_frames(&server->control));
 		return VERDICT_DONE;
 	case CALL_CLOSE:
 		close_test(server);

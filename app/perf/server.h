@@ -13,7 +13,8 @@ struct server {
 	bool client_left;
 	bool failed; /* It has refused a call, or found wrong data. */
 	unsigned int verified; /* Runs. */
-	uint64_t frames_before_run;
+	uint64_t accepted_before_run;
+	struct frames before_run;
 	struct message answer; /* The last one, to repeat if it was lost. */
 	struct control control;
 } __rte_aligned(APART);

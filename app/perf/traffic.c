@@ -3,7 +3,6 @@
 
 #include "app_names.h"
 #include "fail.h"
-#include "partner.h"
 #include "requests.h"
 #include "watchdog.h"
 
@@ -146,19 +145,19 @@ read_clock(struct watchdog *dog)
 }
 
 /* The lanes take strict turns, so whole rounds use every slot. */
-static uint64_t
-stream(struct end *end, uint64_t stop, struct watchdog *dog, const struct run *run)
+uint64_t
+traffic_stream(struct end *end, const struct run *run, unsigned int timeout_ms, struct job partner)
 {
 	const uint64_t round = end->load.qps * RTE_MAX(end->plan.slots, end->plan.burst);
-	const uint64_t least = RTE_MAX(round, run->least);
-	const struct job partner = partner_shared_job();
+	const uint64_t least = RTE_MAX(round, run->least), stop = rte_rdtsc() + run->duration;
+	struct watchdog dog = watchdog_start(end->worker, timeout_ms);
 	struct lane *lane = end->lanes, *last = lane + end->load.qps - 1;
 	bool running = true;
 	uint64_t sent = 0;
 
 	for (unsigned int turn = 1; running || finished(end) < sent; turn++) {
 		if (turn % CLOCK_EVERY == 0)
-			running = read_clock(dog) < stop || sent < least;
+			running = read_clock(&dog) < stop || sent < least;
 		while (running && has_room(end, lane)) {
 			post_burst(end, lane);
 			sent += end->plan.burst;
@@ -166,12 +165,15 @@ stream(struct end *end, uint64_t stop, struct watchdog *dog, const struct run *r
 		}
 		progress(end, partner);
 	}
+	roce_worker_flush(end->worker);
 	return sent;
 }
 
 static uint64_t
-ping_pong(struct end *end, uint64_t stop, struct watchdog *dog, struct run *run)
+ping_pong(struct end *end, struct run *run, unsigned int timeout_ms)
 {
+	const uint64_t stop = rte_rdtsc() + run->duration;
+	struct watchdog dog = watchdog_start(end->worker, timeout_ms);
 	const struct job partner = partner_shared_job();
 	const uint64_t least = RTE_MAX((uint64_t)end->plan.slots, run->least);
 	uint64_t sent = 0, now;
@@ -184,21 +186,18 @@ ping_pong(struct end *end, uint64_t stop, struct watchdog *dog, struct run *run)
 		for (unsigned int turn = 1; finished(end) < sent || !has_room(end, end->lanes);
 		     turn++) {
 			if (turn % (CLOCK_EVERY * CLOCK_EVERY) == 0)
-				read_clock(dog);
+				read_clock(&dog);
 			progress(end, partner);
 		}
 	} while (now < stop || sent < least || run->nb_laps == 0);
+	roce_worker_flush(end->worker);
 	return sent;
 }
 
 uint64_t
 traffic_run(struct end *end, struct run *run, unsigned int timeout_ms)
 {
-	struct watchdog dog = watchdog_start(end->worker, timeout_ms);
-	uint64_t stop = rte_rdtsc() + run->duration;
-	uint64_t sent =
-		end->load.latency ? ping_pong(end, stop, &dog, run) : stream(end, stop, &dog, run);
-
-	roce_worker_flush(end->worker);
-	return sent;
+	if (end->load.latency)
+		return ping_pong(end, run, timeout_ms);
+	return traffic_stream(end, run, timeout_ms, partner_shared_job());
 }

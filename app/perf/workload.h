@@ -15,6 +15,8 @@ enum op {
 	OP_WINDOW,
 	OP_FASTREG,
 	OP_CONNECT,
+	OP_CREATE,
+	OP_REGISTER,
 	OP_RAW,
 };
 
@@ -37,7 +39,11 @@ extern const char *const guard_names[];
 
 #define GUARDED_BLOCK 512
 #define MAX_BURST 32
-#define MAX_QPS 1024
+#define MAX_QPS 16384
+#define MAX_OBJECTS 65000
+#define MAX_FOOTPRINT (UINT64_C(1) << 32)
+#define MAX_RATE_LIMIT 4000000
+#define MAX_ACK_TIMEOUT 31
 #define MAX_DEPTH 4096
 #define MAX_OFFSET 4095
 
@@ -55,6 +61,13 @@ struct workload {
 	uint64_t latency;
 	uint64_t srq;
 	uint64_t cm;
+	uint64_t empty; /* A `size` of zero is meant. */
+	uint64_t footprint;
+	uint64_t rate_limit; /* Of each QP, in Mb/s. */
+	uint64_t ack_timeout; /* As verbs encode it. */
+	uint64_t workers;
+	uint64_t bidirectional;
+	uint64_t objects;
 };
 
 /* What follows from a workload. Both ends work it out alike. Counts are operations on one QP. */
@@ -75,6 +88,25 @@ struct plan {
 const char *workload_resolve(struct workload *load, uint32_t port_mtu);
 
 struct plan workload_plan(const struct workload *load);
+
+/* The size, but never zero. */
+static inline uint64_t
+workload_room(const struct workload *load)
+{
+	return load->size != 0 ? load->size : 1;
+}
+
+static inline bool
+workload_makes_objects(const struct workload *load)
+{
+	return load->op == OP_CREATE || load->op == OP_REGISTER;
+}
+
+static inline bool
+workload_has_crew(const struct workload *load)
+{
+	return load->workers != 0 || load->bidirectional;
+}
 
 static inline bool
 workload_is_atomic(const struct workload *load)

@@ -64,13 +64,10 @@ open_device(struct roce_link *link, const char *address)
 static void
 join(struct end *end, const struct end *peer, const char *peer_address)
 {
-	struct ibv_ah_attr path = { .is_global = 1, .port_num = ROCE_PORT_NUM };
 	struct roce_gid_attr address;
 
 	must(roce_gid_parse(peer_address, &address), "read an address");
-	path.grh.dgid = address.gid;
-	end->peer = peer->address;
-	end_connect(end, &path, roce_qp_num(peer->lanes[0].qp));
+	end_join(end, peer, &address.gid);
 }
 
 static void
@@ -115,8 +112,8 @@ run_case(struct roce_dev *devs[2], size_t index)
 
 	if (problem != NULL)
 		FAIL("%s", problem);
-	client = end_open(devs[0], &load, true);
-	server = end_open(devs[1], &load, false);
+	client = end_open(devs[0], 0, &load, true);
+	server = end_open(devs[1], 0, &load, false);
 	join(client, server, "192.0.2.2");
 	join(server, client, "192.0.2.1");
 	partner_assign((struct job){ respond, server });

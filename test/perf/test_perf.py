@@ -6,7 +6,9 @@ import os
 import pty
 import re
 import shlex
+import signal
 import subprocess
+import time
 import uuid
 from contextlib import contextmanager
 from pathlib import Path
@@ -87,6 +89,13 @@ SHAPES = [
     {"op": "connect", "depth": 1},
     {"op": "connect", "depth": 1000},
     {"op": "read", "cm": True, "qps": 3, "mtu": 512},
+    {"op": "write", "size": 32, "qps": 16384, "depth": 2},
+    {"op": "read", "size": 4096, "footprint": 16 << 20},
+    *({"op": op, "size": 0} for op in "write send read raw".split()),
+    {"op": "send", "qp": "ud", "size": 0},
+    {"op": "send", "workers": 1, "qps": 2},
+    {"op": "create", "objects": 3000},
+    {"op": "register", "size": 1 << 20},
     {"op": "raw", "size": 1},
     {"op": "raw", "size": 200, "offset": 3},
     {"op": "raw", "size": 70001, "mtu": 256},
@@ -138,6 +147,79 @@ def test_memif_ports_close_without_a_race(measure):
         assert measure("--op send --qp ud --link memif --cores 1")["link"] == "memif"
 
 
+@two_cpus
+@pytest.mark.parametrize(
+    "test",
+    [
+        {"workers": 2, "size": 32},
+        {"workers": 2, "op": "send", "srq": True, "qps": 3},
+        {"workers": 2, "op": "read", "loss": 0.1, "size": 4096},
+        {"bidirectional": True, "op": "send"},
+        {"bidirectional": True, "op": "fadd", "link": "memif"},
+    ],
+    ids=arguments_of,
+)
+def test_several_flows(measure, test):
+    result = measure(arguments_of(test))
+    assert {name: result[name] for name in [*test, "cores"]} == {**test, "cores": 2}
+
+
+@pytest.mark.parametrize("op", ["write", "raw"])
+def test_frames_of_a_clean_link(measure, op):
+    result = measure(f"--op {op} --size 8K --mtu 1024 --cores 1")
+    assert 8 < result["frames_sent"] / result["operations"] < 10
+    assert result["frames_dropped"] == 0
+
+
+# The footprint makes each run send 4,096 frames or more, however slow the machine.
+IMPAIRED = "--size 4K --mtu 1024 --footprint 4M --ack-timeout 10 --cores 1"
+
+
+@pytest.mark.parametrize("recovery", ["", "--go-back-n --no-ecn"])
+@pytest.mark.parametrize("fault", ["--loss 2", "--corrupt 2 --cm --op send"])
+def test_frames_of_a_bad_link(measure, fault, recovery):
+    result = measure(f"{fault} {recovery} --seed 5 {IMPAIRED}")
+    assert 0.005 < result["frames_dropped"] / result["frames_sent"] < 0.04
+    assert 0 < result["frames_resent"] < result["frames_sent"]
+    assert result["go_back_n"] == result["no_ecn"] == bool(recovery)
+
+
+@pytest.mark.parametrize("op", ["read", "fadd --size 8 --footprint 8K"])
+def test_every_fault_at_once(measure, op):
+    faults = "--loss 0.5 --reorder 0.5 --duplicate 1 --corrupt 0.5 --delay-us 20"
+    assert measure(f"{faults} {IMPAIRED} --op {op}")["frames_dropped"] > 0
+
+
+def test_lost_datagrams_are_reported(measure):
+    assert measure("--op send --qp ud --size 32 --loss 5 --duplicate 1 --cores 1")["lost"] > 0
+
+
+def test_delay_is_added_each_way(measure):
+    assert measure("--op read --latency --size 256K --delay-us 500 --cores 1")["rtt_ns"] > 1e6
+
+
+def test_rate_limit(perf):
+    result = json.loads(perf("--size 1K --rate-limit 80 --ms 200 --cores 1 --json").stdout)
+    assert 0 < result["gbps"] < 0.1
+
+
+def test_qps_outlast_the_timeout_unless_frames_are_lost(measure):
+    def patience(arguments):
+        return 8 * 4.096e-6 * 2 ** measure(f"{arguments} --cores 1")["ack_timeout"]
+
+    assert 60 <= patience("--size 32") < 120
+    assert patience("--size 32 --go-back-n") < 1
+
+
+def test_vs_plain(perf):
+    arguments = (
+        f"--vs-plain --ipv6 --sges 2 --link memif --cores 1 --pairs 2 --seek-near 50 {BRIEF}"
+    )
+    row = json.loads(perf(f"{arguments} --json").stdout)
+    assert (row["against"], row["ipv6"], row["far"]["samples"]) == ("plain", True, [])
+    assert len(row["near"]["samples"]) == row["near"]["pairs"] <= 2
+
+
 def test_size_suffix(measure):
     assert measure("--size 2k --cores 1")["size"] == 2048
 
@@ -146,6 +228,7 @@ def test_one_cpu(measure, perf):
     confined = {"preexec_fn": lambda: os.sched_setaffinity(0, CPUS[-1:])}
     assert measure("", **confined)["cores"] == 1
     assert "needs two CPUs" in perf("--cores 2", status=2, **confined).stderr
+    assert "a CPU for each" in perf("--workers 2", status=2, **confined).stderr
 
 
 def test_eal_arguments(measure):
@@ -211,7 +294,7 @@ def test_help_and_manual_list_the_same_options(perf):
         ("--op copy", "--op takes write|send|"),
         ("--link tap", "--link takes ring|memif|local"),
         ("--op raw --link local", "--op raw needs ports"),
-        *((f"--size={n}", "--size takes a number") for n in ["", "0", "-1", "3G", "1x", "9" * 30]),
+        *((f"--size={n}", "--size takes a number") for n in ["", "-1", "3G", "1x", "9" * 30]),
         ("--cores 3", "from 1 to 2"),
         ("--vlan 4095", "from 1 to 4094"),
         ("--mtu 1500", "--mtu takes 256, 512"),
@@ -228,7 +311,18 @@ def test_help_and_manual_list_the_same_options(perf):
         ("--op fastreg --size 1G", "must not exceed 16M"),
         ("--size 2 --sges 3", "--sges must not exceed --size"),
         ("--size 2G --qps 3", "must not exceed 4G"),
-        ("--depth 4096 --qps 5", "must not exceed 16384"),
+        ("--depth 4096 --qps 17", "must not exceed 65536"),
+        ("--loss 101", "--loss '101' is not a percentage"),
+        ("--op raw --loss 1", "cannot be impaired"),
+        ("--op window --size 0", "--size 0 does not go with"),
+        ("--workers 1 --latency", "stream data on RC QPs"),
+        ("--workers 1 --bidirectional", "does not go with --bidirectional"),
+        ("--workers 2 --cores 1", "take no --cores"),
+        ("--workers 2 --link local", "--link ring"),
+        ("--objects 5", "--objects needs --op create"),
+        ("--op create --qps 2", "take --objects"),
+        ("--op raw --rate-limit 1", "--rate-limit needs"),
+        ("--op send --qp ud --qps 4097", "must not exceed 4096"),
         ("--latency --qps 2", "one operation at a time"),
         ("--op raw --qps 2", "--op raw has no QPs"),
         ("--op raw --depth 2", "--op raw has a fixed window"),
@@ -293,6 +387,17 @@ def test_server_and_client(command, measure, memif, both, test, addresses):
         assert result["link"] == "port"
         assert server.wait(TIMEOUT) == 0
         assert "2 runs were verified" in server.stdout.read()
+
+
+def test_client_waits_for_a_stalled_server(command, memif):
+    start = f"{memif('server')} --server --address 192.0.2.1/24 --timeout 60"
+    call = f"{memif('client')} --client 192.0.2.1 --address 192.0.2.2/24 --ms 1000 --timeout 60"
+    with serving(command(start)) as server, subprocess.Popen(command(call)) as client:
+        time.sleep(0.7)
+        server.send_signal(signal.SIGSTOP)
+        time.sleep(0.8)
+        server.send_signal(signal.SIGCONT)
+        assert client.wait(TIMEOUT) == server.wait(TIMEOUT) == 0
 
 
 def test_vhost_server_removes_its_socket(command, measure, tmp_path):
