@@ -53,20 +53,21 @@ static void
 set_option(enum verbs_option id, const char *value)
 {
 	const struct verbs_option_info *option = &verbs_options[id];
-	const char *earlier = getenv(option->variable);
+	const struct verbs_variable variable = verbs_variable_of(id);
+	const char *earlier = getenv(variable.name);
 	char folder[PATH_MAX];
 
 	if (earlier != NULL && !option->repeats)
 		errx(EXIT_OWN_FAILURE, "--%s is given twice", option->name);
 	if (earlier != NULL) {
-		set_variable(option->variable, earlier, ',', value);
+		set_variable(variable.name, earlier, ',', value);
 	} else if (id == VERBS_OPT_CAPTURE && value[0] != '/') {
 		/* The program may change folder before it opens the device. */
 		if (getcwd(folder, sizeof(folder)) == NULL)
 			err(EXIT_OWN_FAILURE, "cannot find the current folder");
-		set_variable(option->variable, folder, '/', value);
+		set_variable(variable.name, folder, '/', value);
 	} else {
-		set_variable(option->variable, value, 0, NULL);
+		set_variable(variable.name, value, 0, NULL);
 	}
 }
 
@@ -82,7 +83,7 @@ read_options(int argc, char **argv)
 	for (id = 0; id < VERBS_NB_OPTIONS; id++) {
 		options[id] = (struct option){ verbs_options[id].name,
 					       verbs_options[id].argument != NULL, NULL, id };
-		unsetenv(verbs_options[id].variable);
+		unsetenv(verbs_variable_of(id).name);
 	}
 	while ((id = getopt_long(argc, argv, "+h", options, NULL)) != -1) {
 		switch (id) {

@@ -29,6 +29,14 @@ struct open_conf {
 	LIMIT(max_cq, "CQs"), LIMIT(max_srq, "SRQs"), LIMIT(max_qp, "QPs")
 /* clang-format on */
 
+struct device_defaults device_defaults = { .features = ROCE_FEATURES_ALL };
+
+static const struct word feature_words[] = {
+	{ "selective", ROCE_FEATURE_SELECTIVE },
+	{ "ecn", ROCE_FEATURE_ECN },
+	{ 0 },
+};
+
 static const struct word port_state_words[] = {
 	{ "active", IBV_PORT_ACTIVE },
 	{ "down", IBV_PORT_DOWN },
@@ -68,11 +76,14 @@ static bool
 poll_dev(struct object *object)
 {
 	const struct device *device = OBJECT_STATE(object);
+	struct roce_impair_counts counts;
 	bool busy = false;
 
 	for (uint16_t i = 0; i < device->nb_workers; i++)
 		busy |= roce_worker_poll(roce_dev_worker(object->handle, i)) != 0;
-	return busy;
+	/* A nap would make a delayed frame later still. */
+	return busy ||
+	       (roce_impair_read_counts(device->impaired, &counts) == 0 && counts.held != 0);
 }
 
 const struct kind kind_dev = {
@@ -99,7 +110,8 @@ const struct kind kind_ctx = { .name = "ctx", .noun = "a context", .destroy = cl
 static int
 add_dev(const char *name, struct roce_link *link, const struct roce_dev_conf *conf)
 {
-	struct roce_dev *handle = roce_dev_open(roce_capture_wrap(link), conf);
+	struct roce_link *impaired = roce_impair_wrap(link, &device_defaults.impair);
+	struct roce_dev *handle = roce_dev_open(roce_capture_wrap(impaired), conf);
 	struct object *dev = object_add(name, &kind_dev, NULL, handle);
 	struct object *ctx, *pd = NULL;
 	struct device *device;
@@ -107,6 +119,9 @@ add_dev(const char *name, struct roce_link *link, const struct roce_dev_conf *co
 	if (dev == NULL)
 		return -rte_errno;
 	device = OBJECT_STATE(dev);
+	device->impaired = impaired;
+	device_defaults.impair.seed++;
+	roce_dev_set_features(handle, device_defaults.features);
 	device->nb_workers = roce_dev_link(handle)->nb_queues;
 	for (size_t i = 0; i < RTE_DIM(device->samples); i++)
 		device->samples[i].time = loop_now();
@@ -172,9 +187,10 @@ dev_query(const struct args *args)
 	const struct ibv_device_attr *verbs = &attr.verbs;
 
 	roce_dev_query(arg_handle(args, "DEV"), &attr);
-	say("node_desc=\"%s\" version=%s icrc_kernel=%s\n", attr.node_desc, verbs->fw_ver,
+	say("node_desc=\"%s\" version=%s icrc_kernel=%s", attr.node_desc, verbs->fw_ver,
 	    attr.icrc_kernel);
-	say("node_guid=0x%016" PRIx64 " sys_image_guid=0x%016" PRIx64 " cap_flags=0x%x\n",
+	say_flags("features", feature_words, roce_dev_features(arg_handle(args, "DEV")));
+	say("\nnode_guid=0x%016" PRIx64 " sys_image_guid=0x%016" PRIx64 " cap_flags=0x%x\n",
 	    rte_be_to_cpu_64(verbs->node_guid), rte_be_to_cpu_64(verbs->sys_image_guid),
 	    verbs->device_cap_flags);
 	say("max_qp_wr=%d max_sge=%d max_cqe=%d max_srq_wr=%d max_qp_rd_atom=%d max_mcast_grp=%d\n",
@@ -198,13 +214,16 @@ dev_set(const struct args *args)
 	struct roce_dev *dev = arg_handle(args, "DEV");
 	int result = 0;
 
-	if (!arg_given(args, "node_desc") && !arg_given(args, "sys_image_guid"))
-		return FAIL(EINVAL, "give node_desc= or sys_image_guid=");
+	if (!arg_given(args, "node_desc") && !arg_given(args, "sys_image_guid") &&
+	    !arg_given(args, "features"))
+		return FAIL(EINVAL, "give node_desc=, sys_image_guid= or features=");
 	if (arg_given(args, "node_desc"))
 		result = roce_dev_set_node_desc(dev, arg(args, "node_desc")->text);
 	if (result == 0 && arg_given(args, "sys_image_guid"))
 		roce_dev_set_sys_image_guid(dev,
 					    rte_cpu_to_be_64(arg(args, "sys_image_guid")->number));
+	if (result == 0 && arg_given(args, "features"))
+		result = roce_dev_set_features(dev, arg(args, "features")->number);
 	return result;
 }
 
@@ -274,9 +293,11 @@ const struct command dev_commands[] = {
 		 OPEN_OPTIONS) },
 	{ "dev query", "show a device's identity, limits and object counts", dev_query,
 	  PARAMS(PARAM_DEV) },
-	{ "dev set", "change a device's identity", dev_set,
+	{ "dev set", "change a device's identity or features", dev_set,
 	  PARAMS(PARAM_DEV, { "node_desc", "the node description", TEXT },
-		 { "sys_image_guid", "the system image GUID", HEX }) },
+		 { "sys_image_guid", "the system image GUID", HEX },
+		 { "features", "what QPs that connect from now on may use",
+		   FLAGS(feature_words) }) },
 	{ "port query", "show a port's state, MTU and violation counters", port_query,
 	  PARAMS(PARAM_DEV) },
 	{ "port down", "shut a port down", port_down, PARAMS(PARAM_DEV) },

@@ -89,6 +89,8 @@ static const struct param modify_params[] = {
 	{ "mtu", "path MTU", CHOICE(mtu_words), ATTR(path_mtu, PATH_MTU) },
 	{ "sq_psn", "the next PSN to send", HEX, ATTR(sq_psn, SQ_PSN) },
 	{ "rq_psn", "the next PSN to expect", HEX, ATTR(rq_psn, RQ_PSN) },
+	{ "rate_limit", "kb/s that it may send; 0 for no limit", NUMBER,
+	  ATTR(rate_limit, RATE_LIMIT) },
 	TUNING_OPTIONS,
 	{ "send_depth", "size of the send queue", NUMBER, ATTR(cap.max_send_wr, CAP) },
 	{ "recv_depth", "size of the receive queue", NUMBER, ATTR(cap.max_recv_wr, CAP) },

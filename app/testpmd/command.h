@@ -24,7 +24,7 @@ extern const struct command shell_commands[], dev_commands[], counter_commands[]
 extern const struct command mem_commands[], mr_commands[], sig_commands[], cq_commands[],
 	qp_commands[];
 extern const struct command srq_commands[], cm_commands[], post_commands[], traffic_commands[],
-	capture_commands[], pcap_commands[];
+	capture_commands[], pcap_commands[], impair_commands[];
 
 /* Set by `quit`. */
 extern bool quit_requested;

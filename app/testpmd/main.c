@@ -8,13 +8,16 @@
 #include <rte_ethdev.h>
 
 #include <app_eal.h>
+#include <impair_option.h>
 
 #include "command.h"
+#include "device.h"
 #include "input.h"
 #include "loop.h"
 
 #define EXIT_USAGE 2
 #define EXIT_SIGNAL_BASE 128
+#define HELP_COLUMN 25
 
 static const char usage[] =
 	"Usage: roce-testpmd [EAL ARGUMENTS --] [OPTIONS]\n"
@@ -25,6 +28,10 @@ static const char usage[] =
 	"  -i, --interactive      go on to the prompt after those\n"
 	"      --workers N        workers of each device (default 1)\n"
 	"      --mtu N            largest IP packet of each port; 4200 carries path MTU 4096\n"
+	"      --go-back-n        no selective recovery\n"
+	"      --no-ecn           do not mark frames as ECN-capable\n";
+
+static const char usage_end[] =
 	"  -h, --help             show this; the command 'help' lists the commands\n"
 	"      --version          show the version\n"
 	"\n"
@@ -62,11 +69,15 @@ parse_options(int argc, char **argv, struct options *options)
 		{ "mtu", required_argument, NULL, 'm' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'v' },
+		{ "go-back-n", no_argument, NULL, 'g' },
+		{ "no-ecn", no_argument, NULL, 'e' },
+		ROCE_IMPAIR_LONG_OPTIONS('I') /* and the end: */
 		{ 0 },
 	};
-	int letter;
+	const char *problem;
+	int letter, which;
 
-	while ((letter = getopt_long(argc, argv, "c:f:ih", names, NULL)) != -1) {
+	while ((letter = getopt_long(argc, argv, "c:f:ih", names, &which)) != -1) {
 		switch (letter) {
 		case 'c':
 		case 'f':
@@ -82,8 +93,23 @@ parse_options(int argc, char **argv, struct options *options)
 		case 'm':
 			options->mtu = optarg;
 			break;
+		case 'g':
+			device_defaults.features &= ~ROCE_FEATURE_SELECTIVE;
+			break;
+		case 'e':
+			device_defaults.features &= ~ROCE_FEATURE_ECN;
+			break;
+		case 'I':
+			problem = roce_impair_parse(&device_defaults.impair, names[which].name,
+						    optarg);
+			if (problem == NULL)
+				break;
+			warnx("--%s '%s' %s", names[which].name, optarg, problem);
+			return EXIT_USAGE;
 		case 'h':
 			fputs(usage, stdout);
+			roce_impair_print_usage(stdout, HELP_COLUMN);
+			fputs(usage_end, stdout);
 			return EXIT_SUCCESS;
 		case 'v':
 			puts("roce-testpmd " ROCE_VERSION);

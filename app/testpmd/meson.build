@@ -9,6 +9,7 @@ sources = files(
         'cmd_counters.c',
         'cmd_cq.c',
         'cmd_dev.c',
+        'cmd_impair.c',
         'cmd_mem.c',
         'cmd_mr.c',
         'cmd_pcap.c',

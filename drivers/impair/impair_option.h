@@ -15,6 +15,8 @@
 	X("corrupt", "PCT", "flip a bit in this share", __VA_ARGS__)          \
 	X("seed", "N", "choose which frames suffer (default 0)", __VA_ARGS__)
 
+#define ROCE_IMPAIR_NB_OPTIONS 6
+
 #define ROCE_IMPAIR_LONG_OPTION(name, argument, help, value) \
 	{ name, required_argument, NULL, value },
 

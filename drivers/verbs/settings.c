@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <roce_dev.h>
+
 #include "common/log.h"
 #include "net/address.h"
 #include "settings.h"
@@ -10,31 +12,43 @@
 
 #define DEFAULT_NAME "roce0"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+#define VARIABLE_PREFIX "ROCE_RUN_"
+#define OPTION(name, argument, help, repeats) { name, argument, help, repeats },
 
 const struct verbs_option_info verbs_options[VERBS_NB_OPTIONS] = {
-	[VERBS_OPT_LINK] = { "link", "ROCE_RUN_LINK", "NAME", "join this local link" },
-	[VERBS_OPT_IFACE] = { "iface", "ROCE_RUN_IFACE", "NAME",
-			      "run on a kernel interface; needs CAP_NET_RAW" },
-	[VERBS_OPT_EAL] = { "eal", "ROCE_RUN_EAL", "ARGS",
+	[VERBS_OPT_LINK] = { "link", "NAME", "join this local link" },
+	[VERBS_OPT_IFACE] = { "iface", "NAME", "run on a kernel interface; needs CAP_NET_RAW" },
+	[VERBS_OPT_EAL] = { "eal", "ARGS",
 			    "run on the first DPDK port that these EAL arguments give" },
-	[VERBS_OPT_IP] = { "ip", "ROCE_RUN_IP", "CIDR", "add an address; the first is GID 0",
-			   true },
-	[VERBS_OPT_GATEWAY] = { "gateway", "ROCE_RUN_GATEWAY", "IP",
-				"the router, one for IPv4 and one for IPv6", true },
-	[VERBS_OPT_VLAN] = { "vlan", "ROCE_RUN_VLAN", "N", "put the addresses in this VLAN" },
-	[VERBS_OPT_NAME] = { "name", "ROCE_RUN_NAME", "NAME",
-			     "name the device (default " DEFAULT_NAME ")" },
-	[VERBS_OPT_CAPTURE] = { "capture", "ROCE_RUN_CAPTURE", "FILE",
-				"write every frame to a pcap file" },
-	[VERBS_OPT_STATS] = { "stats", "ROCE_RUN_STATS", NULL, "print the counters at exit" },
-	[VERBS_OPT_POLL_CORE] = { "poll-core", "ROCE_RUN_POLL_CORE", "N",
-				  "dedicate this CPU to progress" },
+	[VERBS_OPT_IP] = { "ip", "CIDR", "add an address; the first is GID 0", true },
+	[VERBS_OPT_GATEWAY] = { "gateway", "IP", "the router, one for IPv4 and one for IPv6",
+				true },
+	[VERBS_OPT_VLAN] = { "vlan", "N", "put the addresses in this VLAN" },
+	[VERBS_OPT_NAME] = { "name", "NAME", "name the device (default " DEFAULT_NAME ")" },
+	[VERBS_OPT_CAPTURE] = { "capture", "FILE", "write every frame to a pcap file" },
+	[VERBS_OPT_STATS] = { "stats", NULL, "print the counters at exit" },
+	[VERBS_OPT_POLL_CORE] = { "poll-core", "N", "dedicate this CPU to progress" },
+	[VERBS_OPT_GO_BACK_N] = { "go-back-n", NULL, "no selective recovery" },
+	[VERBS_OPT_NO_ECN] = { "no-ecn", NULL, "do not mark frames as ECN-capable" },
+	ROCE_IMPAIR_OPTIONS(OPTION, false)
 };
+
+struct verbs_variable
+verbs_variable_of(enum verbs_option option)
+{
+	struct verbs_variable variable = { VARIABLE_PREFIX };
+	char *to = variable.name + strlen(VARIABLE_PREFIX);
+
+	/* Not toupper(), which follows the program's locale. */
+	for (const char *from = verbs_options[option].name; *from != '\0'; from++)
+		*to++ = (char)(*from == '-' ? '_' : *from - 'a' + 'A');
+	return variable;
+}
 
 static const char *
 text_of(enum verbs_option option)
 {
-	return secure_getenv(verbs_options[option].variable);
+	return secure_getenv(verbs_variable_of(option).name);
 }
 
 /* Leaves `value` alone if the option was not given. */
@@ -105,6 +119,19 @@ read_network(struct verbs_settings *settings)
 	return 0;
 }
 
+static int
+read_impairment(struct roce_impair_conf *conf)
+{
+	for (enum verbs_option option = VERBS_OPT_IMPAIR; option < VERBS_NB_OPTIONS; option++) {
+		const char *name = verbs_options[option].name, *text = text_of(option);
+		const char *problem = text != NULL ? roce_impair_parse(conf, name, text) : NULL;
+
+		if (problem != NULL)
+			return ROCE_REFUSE(EINVAL, "--%s '%s' %s", name, text, problem);
+	}
+	return 0;
+}
+
 int
 verbs_settings_read(struct verbs_settings *settings)
 {
@@ -120,6 +147,8 @@ verbs_settings_read(struct verbs_settings *settings)
 		.capture = text_of(VERBS_OPT_CAPTURE),
 		.poll_core = -1,
 		.stats = text_of(VERBS_OPT_STATS) != NULL,
+		.features = (text_of(VERBS_OPT_GO_BACK_N) == NULL ? ROCE_FEATURE_SELECTIVE : 0) |
+			    (text_of(VERBS_OPT_NO_ECN) == NULL ? ROCE_FEATURE_ECN : 0),
 	};
 	if (name[0] == '\0' || name[strspn(name, NAME_CHARACTERS)] != '\0' ||
 	    strlen(name) >= IBV_SYSFS_NAME_MAX)
@@ -127,7 +156,8 @@ verbs_settings_read(struct verbs_settings *settings)
 				   name, IBV_SYSFS_NAME_MAX - 1);
 	if ((settings->link != NULL) + (settings->iface != NULL) + (settings->eal != NULL) > 1)
 		return ROCE_REFUSE(EINVAL, "give only one of --link, --iface and --eal");
-	if (read_number(VERBS_OPT_POLL_CORE, 0, CPU_SETSIZE - 1, &settings->poll_core) < 0)
+	if (read_number(VERBS_OPT_POLL_CORE, 0, CPU_SETSIZE - 1, &settings->poll_core) < 0 ||
+	    read_impairment(&settings->impair) < 0)
 		return -EINVAL;
 	return read_network(settings);
 }

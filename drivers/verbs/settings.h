@@ -4,6 +4,7 @@
 
 /* roce-run's options, which reach the program, and its children, through the environment. */
 
+#include <impair_option.h>
 #include <roce_addr.h>
 
 enum verbs_option {
@@ -17,18 +18,27 @@ enum verbs_option {
 	VERBS_OPT_CAPTURE,
 	VERBS_OPT_STATS,
 	VERBS_OPT_POLL_CORE,
-	VERBS_NB_OPTIONS
+	VERBS_OPT_GO_BACK_N,
+	VERBS_OPT_NO_ECN,
+	VERBS_OPT_IMPAIR, /* the first of them */
+	VERBS_NB_OPTIONS = VERBS_OPT_IMPAIR + ROCE_IMPAIR_NB_OPTIONS
 };
 
 struct verbs_option_info {
 	const char *name;
-	const char *variable;
 	const char *argument; /* NULL for a flag */
 	const char *help;
 	bool repeats; /* its values are joined by commas */
 };
 
 extern const struct verbs_option_info verbs_options[VERBS_NB_OPTIONS];
+
+struct verbs_variable {
+	char name[32];
+};
+
+/* The environment variable of an option: ROCE_RUN_POLL_CORE for --poll-core. */
+struct verbs_variable verbs_variable_of(enum verbs_option option);
 
 #define VERBS_MAX_GATEWAYS 2 /* IPv4 and IPv6 */
 
@@ -45,6 +55,8 @@ struct verbs_settings {
 	unsigned int nb_gateways;
 	int poll_core; /* or -1 */
 	bool stats;
+	unsigned int features;
+	struct roce_impair_conf impair;
 };
 
 /* Reads and checks the environment. Returns 0, or a negative errno after saying why. */

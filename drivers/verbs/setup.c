@@ -164,16 +164,19 @@ verbs_setup_open(struct verbs_setup *setup)
 	const char *capture = setup->forked ? NULL : setup->settings->capture;
 	int ret = start_eal(setup);
 	struct roce_dev_attr attr;
+	struct roce_link *link;
 
 	if (ret < 0)
 		return ret;
-	setup->medium = open_medium(setup->settings);
-	setup->dev =
-		roce_dev_open(capture ? roce_capture_wrap(setup->medium) : setup->medium, NULL);
+	link = setup->medium = open_medium(setup->settings);
+	if (roce_impair_is_wanted(&setup->settings->impair))
+		link = setup->impaired = roce_impair_wrap(link, &setup->settings->impair);
+	setup->dev = roce_dev_open(capture ? roce_capture_wrap(link) : link, NULL);
 	if (setup->dev == NULL)
 		return -rte_errno;
 	if (verbs_setup_is_local(setup))
 		roce_local_report_drops(setup->medium, setup->dev);
+	roce_dev_set_features(setup->dev, setup->settings->features);
 	if (capture != NULL)
 		ret = roce_capture_start(roce_dev_link(setup->dev), capture);
 	if (ret == 0)
@@ -188,15 +191,29 @@ verbs_setup_open(struct verbs_setup *setup)
 }
 
 static void
+print_counter(const struct verbs_setup *setup, const char *name, uint64_t value)
+{
+	if (value != 0)
+		fprintf(stderr, "%s: %-24s %" PRIu64 "\n", setup->settings->name, name, value);
+}
+
+static void
 print_counters(const struct verbs_setup *setup)
 {
+	struct roce_impair_counts faults;
 	struct roce_counters counters;
 
 	roce_dev_counters(setup->dev, &counters);
 	for (enum roce_counter id = 0; id < ROCE_NB_COUNTERS; id++)
-		if (counters.value[id] != 0)
-			fprintf(stderr, "%s: %-24s %" PRIu64 "\n", setup->settings->name,
-				roce_counter_name(id), counters.value[id]);
+		print_counter(setup, roce_counter_name(id), counters.value[id]);
+	if (setup->impaired != NULL && roce_impair_read_counts(setup->impaired, &faults) == 0) {
+		print_counter(setup, "impair_lost", faults.lost);
+		print_counter(setup, "impair_delayed", faults.delayed);
+		print_counter(setup, "impair_reordered", faults.reordered);
+		print_counter(setup, "impair_duplicated", faults.duplicated);
+		print_counter(setup, "impair_corrupted", faults.corrupted);
+		print_counter(setup, "impair_overflowed", faults.overflowed);
+	}
 }
 
 void

@@ -9,7 +9,8 @@
 struct verbs_setup {
 	const struct verbs_settings *settings;
 	struct roce_dev *dev;
-	struct roce_link *medium; /* the link, without the capture around it */
+	struct roce_link *medium; /* the link, without the wrappers around it */
+	struct roce_link *impaired; /* the wrapper that impairs it, or NULL */
 	rte_be64_t guid;
 	bool private_heap; /* fork() copies the EAL's memory */
 	bool forked; /* so the capture file is an ancestor's */

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from runner import await_listener, finish, free_port
+from runner import PATIENCE, await_listener, finish, free_port
 from scapy.contrib.roce import BTH
 from scapy.layers.l2 import ARP, Dot1Q
 from scapy.utils import rdpcap
@@ -47,6 +47,8 @@ def test_help_lists_the_options_of_the_manual(roce_run):
         ("--name a/b", "--name is 'a/b'"),
         ("--name a --name b", "given twice"),
         ("--poll-core -1", "--poll-core is '-1'"),
+        ("--loss 1,5", "--loss '1,5' is not a percentage"),
+        ("--delay-us -1", "--delay-us '-1' is not a number"),
         ("--fast", "unrecognized option"),
     ],
 )
@@ -110,6 +112,19 @@ def test_capture_stats_vlan_and_gateway(roce_run, tmp_path):
     assert {frame[Dot1Q].vlan for frame in frames} == {7}
     assert "10.0.2.254" in {frame[ARP].pdst for frame in frames if ARP in frame}
     assert sum(BTH in frame and frame[BTH].opcode == 4 for frame in frames) >= 20
+
+
+def test_a_bad_link_delivers_every_byte(roce_run):
+    """rping checks its data. The options pass through a shell, and the ends sleep in between."""
+    bad = "--loss 0.5 --delay-us 200 --reorder 1 --duplicate 5 --corrupt 0.5 --stats".split()
+    rping = "exec rping -V -C 20 -S 60000"
+    server = roce_run.serve_cm("sh", "-c", f"{rping} -s", options=[*bad, "--seed", "1"])
+    client = roce_run.start("sh", "-c", f"{rping} -v -c -a localhost", options=bad)
+    report = client.communicate(timeout=PATIENCE)[0]
+    assert report.count("ping data: rdma-ping-") == 20 and "mismatch" not in report
+    counted = re.findall(r"^roce0: impair_(\w+) +[1-9]", report, re.MULTILINE)
+    assert counted == ["lost", "delayed", "reordered", "duplicated", "corrupted"]
+    server.communicate(timeout=PATIENCE)
 
 
 def test_poll_core(roce_run):

@@ -539,6 +539,22 @@ TEST(threads_share_a_qp_and_a_cq)
 	assert_no_completion();
 }
 
+TEST(a_rate_limit_is_kept)
+{
+	struct ibv_qp_rate_limit_attr limit = { .rate_limit = 100000 };
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	assert_int_equal(ibv_modify_qp_rate_limit(near, &limit), 0);
+	assert_int_equal(ibv_query_qp(near, &attr, IBV_QP_RATE_LIMIT, &init), 0);
+	assert_int_equal(attr.rate_limit, limit.rate_limit);
+	assert_int_equal(attr.qp_state, IBV_QPS_RTS);
+	rig.words[0] = 7;
+	rig_post(&rig, near, IBV_WR_RDMA_WRITE, 0, ADDRESS(1), rig.mr->rkey);
+	rig_complete(&rig, IBV_WC_SUCCESS);
+	assert_int_equal(rig.words[1], 7);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int
@@ -563,6 +579,7 @@ main(void)
 		CASE(windows_grant_and_revoke),
 		CASE(a_region_is_registered_again),
 		CASE(a_multicast_is_answered),
+		CASE(a_rate_limit_is_kept),
 		CASE(posts_leave_without_another_call),
 		CASE(threads_share_a_qp_and_a_cq),
 	};
