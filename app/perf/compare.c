@@ -220,7 +220,7 @@ compare_workloads(struct rig *rig, const struct comparison *comparisons, size_t 
 		}
 		by_state[STATE_NEAR].count = by_state[STATE_FAR].count = 0;
 		for (size_t round = 0; round < rounds; round++) {
-			struct sample samples[NB_SIDES];
+			struct sample samples[NB_SIDES] = { 0 };
 
 			show_progress(workload_title(&comparison.load),
 				      100 * (i * rounds + round) / (count * rounds));

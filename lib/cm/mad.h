@@ -136,7 +136,7 @@ struct roce_cm_ip_header {
 	rte_be16_t source_port;
 	uint8_t source[16];
 	uint8_t destination[16];
-} __rte_packed;
+} __attribute__((packed));
 
 /* The 64 bits from the field's first byte on, and where the field lies in them. */
 struct roce_mad_window {

@@ -112,8 +112,8 @@ ipv6_input(struct roce_net *net, struct roce_message *message)
 		return ROCE_CNT_RX_DROP_TRUNCATED;
 	first_word = rte_be_to_cpu_32(ip->vtc_flow);
 	length = rte_be_to_cpu_16(ip->payload_len);
-	message->source = roce_gid_from_ipv6(ip->src_addr);
-	message->destination = roce_gid_from_ipv6(ip->dst_addr);
+	message->source = roce_gid_from_ipv6(&ip->src_addr);
+	message->destination = roce_gid_from_ipv6(&ip->dst_addr);
 	message->protocol = ip->proto;
 	message->hop_limit = ip->hop_limits;
 	message->traffic_class = first_word >> RTE_IPV6_HDR_TC_SHIFT;

@@ -16,7 +16,7 @@ struct roce_control_header {
 	uint8_t type;
 	uint8_t code;
 	uint16_t checksum;
-} __rte_packed;
+} __attribute__((packed));
 
 #define ROCE_MIN_CONTROL_SIZE 8
 

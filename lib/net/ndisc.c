@@ -15,7 +15,7 @@ struct nd_header {
 	uint8_t flags;
 	uint8_t reserved[3];
 	uint8_t target[sizeof(union ibv_gid)];
-} __rte_packed;
+} __attribute__((packed));
 
 struct nd_mac_option {
 	uint8_t type;

@@ -32,7 +32,7 @@ struct new_report {
 	uint8_t record_type;
 	uint8_t aux_words;
 	rte_be16_t nb_sources;
-} __rte_packed;
+} __attribute__((packed));
 
 /* Where IGMP and MLD differ. */
 struct dialect {

@@ -69,8 +69,8 @@ prepend_ipv6(uint8_t *start, uint32_t length, const struct roce_envelope *envelo
 		.hop_limits = envelope->hop_limit,
 	};
 
-	memcpy(ip.src_addr, &envelope->source->gid, sizeof(ip.src_addr));
-	memcpy(ip.dst_addr, &envelope->destination, sizeof(ip.dst_addr));
+	memcpy(&ip.src_addr, &envelope->source->gid, sizeof(ip.src_addr));
+	memcpy(&ip.dst_addr, &envelope->destination, sizeof(ip.dst_addr));
 	return prepend(prepend(start, router_alert, options), &ip, sizeof(ip));
 }
 

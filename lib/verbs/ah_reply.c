@@ -35,8 +35,8 @@ read_prefix(const void *grh, struct reply *reply)
 	*reply = (struct reply){ .route.hop_limit = REPLY_HOP_LIMIT, .type = ROCE_GID_V2 };
 	/* This library zeroes the bytes before an IPv4 header, so the version tells them apart. */
 	if (first_word >> 28 == 6) {
-		memcpy(&reply->route.dgid, prefix.ipv6.src_addr, sizeof(union ibv_gid));
-		memcpy(&reply->own, prefix.ipv6.dst_addr, sizeof(union ibv_gid));
+		memcpy(&reply->route.dgid, &prefix.ipv6.src_addr, sizeof(union ibv_gid));
+		memcpy(&reply->own, &prefix.ipv6.dst_addr, sizeof(union ibv_gid));
 		reply->route.traffic_class = (uint8_t)(first_word >> RTE_IPV6_HDR_TC_SHIFT);
 		reply->route.flow_label = first_word & RTE_IPV6_HDR_FL_MASK;
 		if (prefix.ipv6.proto == GRH_NEXT_HEADER_BTH)

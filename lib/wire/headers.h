@@ -30,34 +30,34 @@ struct roce_bth {
 	rte_be16_t pkey;
 	rte_be32_t dest_qp; /* under FECN and BECN */
 	rte_be32_t psn; /* under AckReq */
-} __rte_packed;
+} __attribute__((packed));
 
 struct roce_reth {
 	rte_be64_t address;
 	rte_be32_t rkey;
 	rte_be32_t length;
-} __rte_packed;
+} __attribute__((packed));
 
 struct roce_deth {
 	rte_be32_t qkey;
 	rte_be32_t source_qp;
-} __rte_packed;
+} __attribute__((packed));
 
 struct roce_atomic_eth {
 	rte_be64_t address;
 	rte_be32_t rkey;
 	rte_be64_t swap_add;
 	rte_be64_t compare;
-} __rte_packed;
+} __attribute__((packed));
 
 struct roce_aeth {
 	rte_be32_t syndrome_msn;
-} __rte_packed;
+} __attribute__((packed));
 
 struct roce_atomic_ack {
 	struct roce_aeth aeth;
 	rte_be64_t original;
-} __rte_packed;
+} __attribute__((packed));
 
 enum roce_syndrome {
 	ROCE_SYNDROME_CLASS = 0x60, /* mask; the low five bits are a credit count, timer or code */

@@ -81,8 +81,8 @@ put_ipv6(uint8_t *at, const struct roce_template_conf *conf, uint8_t next_header
 		.hop_limits = hop_limit(route),
 	};
 
-	memcpy(ip.src_addr, &conf->source->gid, sizeof(ip.src_addr));
-	memcpy(ip.dst_addr, &route->dgid, sizeof(ip.dst_addr));
+	memcpy(&ip.src_addr, &conf->source->gid, sizeof(ip.src_addr));
+	memcpy(&ip.dst_addr, &route->dgid, sizeof(ip.dst_addr));
 	return put(at, &ip, sizeof(ip));
 }
 
