@@ -1,53 +1,55 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""One guest for all tests, each of which runs on every network and at both path MTUs."""
+"""Tests run on every network and at both path MTUs. They share one guest, until one fails."""
 
-import contextlib
 import os
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
-import guest
 import lab
 from netns import Namespace
 
 pytest.register_assert_rewrite("peer")
 
+PASSED = pytest.StashKey()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = (yield).get_result()
+    if call.when == "call":
+        item.stash[PASSED] = not report.failed
+
 
 @pytest.fixture(scope="session")
-def namespace(build):
-    """The namespace of the bridge, once the guest answers on it."""
+def namespace():
+    """The namespace of the bridge."""
     try:
         made = Namespace()
     except PermissionError:
         pytest.skip(f"needs root, to make a network namespace; the user ID is {os.geteuid()}")
-    folder, peer = build / "interop", build / "test/interop/verbs-peer"
-
-    def booted():
-        assert qemu.poll() is None, (folder / "console.log").read_text()
-        with contextlib.suppress(OSError):
-            return lab.Linux(made, lab.IPV4).run("uname -r")
-
     with closing(made):
         lab.wire_up(made)
-        with guest.running(folder, made, "tap", peer, lab.guest_network()) as qemu:
-            lab.until(booted, f"the guest boots; see {folder}/console.log")
-            yield made
+        yield made
+
+
+@pytest.fixture(scope="session")
+def machine(namespace, build):
+    """It boots here, so that a guest which cannot is waited for only once."""
+    with closing(lab.Machine(namespace, build)) as made:
+        made.boot()
+        yield made
 
 
 @pytest.fixture(scope="module", params=lab.LINK_MTU)
 def mtu(request, namespace):
     """The path MTU that both interfaces allow."""
-    size = lab.LINK_MTU[request.param]
-    namespace.run(f"ip link set port mtu {size}")
-    for iface in sorted({network.guest_iface for network in lab.NETWORKS}):
-        lab.Linux(namespace, lab.IPV4).run(f"ip link set {iface} mtu {size}")
+    namespace.run(f"ip link set port mtu {lab.LINK_MTU[request.param]}")
     return request.param
 
 
 @pytest.fixture(scope="module", params=lab.NETWORKS, ids=lambda network: network.name)
-def network(request, namespace):
-    lab.until(lab.Linux(namespace, request.param).gid_index, "the guest has its GID")
+def network(request):
     return request.param
 
 
@@ -58,9 +60,15 @@ def ours(namespace, network, mtu, build):
 
 
 @pytest.fixture
-def linux(namespace, network, mtu):
-    with closing(lab.Linux(namespace, network)) as side:
+def linux(request, machine, network, mtu):
+    """After any failure the guest may be hung or cluttered, so the next test gets a new one."""
+    with ExitStack() as unless_well:
+        unless_well.callback(machine.close)
+        side = machine.linux(network, mtu)
         yield side
+        if request.node.stash.get(PASSED, False):
+            side.close()
+            unless_well.pop_all()
 
 
 @pytest.fixture(params=["to_linux", "from_linux"])

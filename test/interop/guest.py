@@ -12,6 +12,11 @@ HERE = Path(__file__).parent
 MODULES = "virtio_pci virtio_net 9pnet_virtio 9p 8021q crc32_generic rdma_rxe rdma_ucm".split()
 KERNEL_ARGS = "console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable no_timer_check"
 KERNEL_ARGS += " cryptomgr.notests"
+# Not KVM: on some virtual machines it starts without complaint and then runs nothing.
+# With room for only one CPU, QEMU 7.2 leaves out the guest's memory barriers. Its own I/O thread
+# and the guest can then each miss the other's write to a virtio ring, and the NIC stops for good.
+MACHINE = """qemu-system-x86_64 -accel tcg,thread=multi -smp 1,maxcpus=2
+    -cpu max,la57=off -m 512 -nodefaults -display none -no-reboot""".split()
 LIFETIME = 3600  # seconds after which a guest that was left behind ends
 
 
@@ -62,16 +67,15 @@ def running(folder, namespace, tap, peer, network):
     if not kernel.exists():
         download_kernel(kernel)
     make_initramfs(initramfs, kernel, peer, network)
-    # Not KVM: on some virtual machines it starts without complaint and then runs nothing.
-    command = f"""timeout -k 5 {LIFETIME} qemu-system-x86_64 -accel tcg
-        -cpu max,la57=off -m 512 -nodefaults -display none -no-reboot -serial stdio
+    command = ["timeout", "-k", "5", str(LIFETIME), *MACHINE]
+    command += f"""-serial stdio
         -virtfs local,path=/usr,mount_tag=usr,readonly=on,security_model=none,multidevs=remap
         -netdev tap,id=wire,ifname={tap},script=no,downscript=no,vnet_hdr=off
         -device virtio-net-pci,netdev=wire,mac=02:00:00:00:00:02,romfile=,rx_queue_size=1024
         """.split()
     command += ["-kernel", kernel / f"boot/vmlinuz-{release(kernel)}"]
     command += ["-initrd", initramfs, "-append", KERNEL_ARGS]
-    with namespace.entered(), open(folder / "console.log", "w") as log:
+    with namespace.entered(), open(folder / "console.log", "a") as log:
         qemu = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
     try:
         yield qemu

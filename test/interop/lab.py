@@ -4,13 +4,14 @@
 import ipaddress
 import re
 import shlex
+import signal
 import socket
 import subprocess
 import time
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from typing import NamedTuple
 
-from guest import HERE
+import guest
 
 PATIENCE = 120  # seconds that anything expected may take
 COMMAND_PORT = 23
@@ -116,6 +117,13 @@ class Process:
             self.stream = self.socket.makefile("rb")  # one that has timed out reads no more
             self.finish()
 
+    def abandon(self):
+        """Its machine is gone."""
+        if self.status is None:
+            self.stream.close()
+            self.socket.close()
+            self.status = -signal.SIGKILL
+
 
 class Side:
     """One end of the wire, on one network."""
@@ -192,7 +200,7 @@ class Ours(Side):
     def connect(self):
         near, far = socket.socketpair()
         with far, self.namespace.entered():
-            self.shells.append(subprocess.Popen(HERE / "serve.sh", stdin=far, stdout=far))
+            self.shells.append(subprocess.Popen(guest.HERE / "serve.sh", stdin=far, stdout=far))
         return near
 
     def gid_index(self):
@@ -206,6 +214,48 @@ class Ours(Side):
         super().close()
         for shell in self.shells:
             shell.wait(PATIENCE)
+
+
+class Machine:
+    """The guest. It boots when it is needed, so it may be stopped at any time."""
+
+    def __init__(self, namespace, build):
+        self.namespace, self.folder = namespace, build / "interop"
+        self.peer = build / "test/interop/verbs-peer"
+        self.power, self.qemu, self.setting, self.sides = ExitStack(), None, None, []
+        self.console = self.folder / "console.log"
+        self.console.unlink(missing_ok=True)
+
+    def answers(self):
+        assert self.qemu.poll() is None, self.console.read_text()
+        with suppress(OSError):
+            return Linux(self.namespace, IPV4).run("uname -r")
+
+    def boot(self):
+        self.qemu = self.power.enter_context(
+            guest.running(self.folder, self.namespace, "tap", self.peer, guest_network())
+        )
+        until(self.answers, f"the guest boots; see {self.console}")
+
+    def linux(self, network, mtu):
+        """Its end of a network, ready for that path MTU."""
+        side = Linux(self.namespace, network)
+        self.sides.append(side)
+        if self.qemu is None:
+            self.boot()
+        if self.setting != (network, mtu):
+            for iface in sorted({each.guest_iface for each in NETWORKS}):
+                side.run(f"ip link set {iface} mtu {LINK_MTU[mtu]}")
+            until(side.gid_index, "the guest has its GID")
+            self.setting = network, mtu
+        return side
+
+    def close(self):
+        self.power.close()
+        self.qemu = self.setting = None
+        for side in self.sides:
+            for process in side.processes:
+                process.abandon()
 
 
 @contextmanager

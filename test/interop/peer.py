@@ -47,10 +47,13 @@ class Peer:
         self.side = side
         self.process = side.start(side.peer_command)
         self.random = random.Random(side.name)
-        self.ready = True  # alive, and owing no answer
+        self.owes_answer = False
+
+    @property
+    def ready(self):
+        return self.process.status is None and not self.owes_answer
 
     def kill(self):
-        self.ready = False
         self.process.kill()
 
     def restarted(self):
@@ -59,12 +62,12 @@ class Peer:
 
     def ask(self, name, *words, upload=b"", download=0):
         words = (word if isinstance(word, str) else str(int(word)) for word in words)
-        self.ready = False
+        self.owes_answer = True
         self.process.socket.sendall(f"{name} {' '.join(words)}\n".encode() + upload)
         self.downloaded = self.process.stream.read(download)
         answer = self.process.stream.readline()
         assert answer and b"exit" not in answer, f"{self.side.name}: the peer ended in {name}"
-        self.ready = True
+        self.owes_answer = False
         return [int(word) for word in answer.split()]
 
     def create(self, qp_type, access=~Access(0), srq=False):

@@ -126,9 +126,7 @@ def test_rping(run_both, port):
     assert server.count("server rdma write complete") == PINGS
 
 
-def test_ucmatose(run_both, port, ours, linux, direction):
-    if (ours, linux)[direction][0] is linux:
-        pytest.skip("known fault: our ucmatose server hangs with about 1 Linux client in 50")
+def test_ucmatose(run_both, port):
     for output in run_both(f"ucmatose -p {port} -c 4 -C 5 -S 5000", "-b {rdma}", "-s {rdma}"):
         assert "data transfers complete" in output
 

@@ -85,15 +85,16 @@ class Pair:
 
 
 @pytest.fixture(scope="module")
-def peers(namespace, network, mtu, build):
+def peers(namespace, machine, network, mtu, build):
     """Ours and Linux's, which last for many tests because starting one takes longer than a test."""
     with closing(lab.Ours(namespace, network, build)) as ours:
-        with closing(lab.Linux(namespace, network)) as linux:
+        with closing(machine.linux(network, mtu)) as linux:
             yield [Peer(ours), Peer(linux)]
 
 
 @pytest.fixture
-def pair(peers, direction, mtu):
+def pair(peers, linux, direction, mtu):
+    """Asking for `linux` replaces the guest after a failure, and then its peer is restarted."""
     peers[:] = [peer if peer.ready else peer.restarted() for peer in peers]
     return Pair(*peers[direction], mtu)
 
