@@ -231,7 +231,7 @@ static int
 wr_complete(struct ibv_qp_ex *qp)
 {
 	struct verbs_batch *batch = batch_of(qp);
-	int ret = batch->error != 0 ? batch->error : verbs_enter_context(qp->qp_base.context);
+	int ret = batch->error != 0 ? batch->error : verbs_enter_quickly(qp->qp_base.context);
 
 	if (likely(ret == 0)) {
 		ret = roce_post_send_all(verbs_qp(&qp->qp_base)->native, batch->requests,

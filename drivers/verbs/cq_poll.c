@@ -32,26 +32,37 @@ take_or_progress(struct roce_cq *cq, struct roce_wc *entries, unsigned int room)
 	return count == 0 && verbs_progress_poll() ? take(cq, entries, room) : count;
 }
 
-int
-verbs_poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc)
+static __rte_noinline unsigned int
+poll_datagrams(struct roce_cq *cq, struct ibv_wc *wc, unsigned int room)
 {
-	struct roce_cq *native = verbs_cq(cq)->native;
-	unsigned int room = RTE_MAX(count, 0), total = 0, taken;
 	struct roce_wc entries[CHUNK];
-	int ret = verbs_enter_context(cq->context);
+	unsigned int taken = take_or_progress(cq, entries, RTE_MIN(room, RTE_DIM(entries)));
+	unsigned int total = 0;
 
-	if (unlikely(ret < 0))
-		return ret;
-	taken = take_or_progress(native, entries, RTE_MIN(room, RTE_DIM(entries)));
 	for (;;) {
 		for (unsigned int i = 0; i < taken; i++)
 			wc[total++] = entries[i].wc;
 		if (taken < RTE_DIM(entries))
-			break;
-		taken = take(native, entries, RTE_MIN(room - total, RTE_DIM(entries)));
+			return total;
+		taken = take(cq, entries, RTE_MIN(room - total, RTE_DIM(entries)));
 	}
+}
+
+int
+verbs_poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc)
+{
+	struct roce_cq *native = verbs_cq(cq)->native;
+	unsigned int room = RTE_MAX(count, 0), taken;
+	int ret = verbs_enter_quickly(cq->context);
+
+	if (unlikely(ret < 0))
+		return ret;
+	if (verbs_cq(cq)->takes_datagrams)
+		taken = poll_datagrams(native, wc, room);
+	else if ((taken = roce_cq_poll(native, wc, room)) == 0 && verbs_progress_poll())
+		taken = roce_cq_poll(native, wc, room);
 	verbs_leave_quickly();
-	return (int)total;
+	return (int)taken;
 }
 
 static struct verbs_cq *
@@ -64,7 +75,7 @@ static int
 next_poll(struct ibv_cq_ex *ex)
 {
 	struct verbs_cq *cq = cq_of(ex);
-	int ret = verbs_enter_context(ex->context);
+	int ret = verbs_enter_quickly(ex->context);
 	unsigned int count;
 
 	if (unlikely(ret < 0))

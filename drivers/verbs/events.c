@@ -22,7 +22,7 @@ fetch_event(struct verbs_ctx *ctx)
 }
 
 void
-verbs_events_deliver(struct roce_worker *worker)
+verbs_events_deliver_all(struct roce_worker *worker)
 {
 	struct verbs_ctx *ctx;
 	struct roce_cq *cq;

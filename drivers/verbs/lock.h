@@ -67,12 +67,18 @@ verbs_mutex_retry(struct verbs_mutex *mutex)
 	return taken;
 }
 
+static inline __rte_cold void
+verbs_mutex_await(struct verbs_mutex *mutex)
+{
+	while (!verbs_mutex_retry(mutex))
+		;
+}
+
 static inline void
 verbs_mutex_lock(struct verbs_mutex *mutex)
 {
 	if (unlikely(!verbs_mutex_try(mutex)))
-		while (!verbs_mutex_retry(mutex))
-			;
+		verbs_mutex_await(mutex);
 }
 
 static inline void

@@ -56,6 +56,7 @@ struct verbs_cq {
 		struct ibv_cq_ex ex;
 	};
 	struct roce_cq *native;
+	bool takes_datagrams; /* a UD QP has received on it, or may */
 	struct ibv_pd *parent_domain; /* or NULL */
 	struct roce_wc current; /* between ibv_start_poll() and ibv_end_poll() */
 	pthread_mutex_t poll_lock; /* held for as long */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Lists of libibverbs' work requests, turned into libroce's, which checks them. */
 
-#include "objects.h"
+#include "events.h"
 #include "progress.h"
 
 static __rte_always_inline int
@@ -43,7 +43,7 @@ convert_send(const struct ibv_qp *qp, const struct ibv_send_wr *wr, struct roce_
 static int
 post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
-	int ret = verbs_enter_context(qp->context);
+	int ret = verbs_enter_quickly(qp->context);
 	unsigned int count = 0;
 	bool wrote = false;
 
@@ -71,7 +71,7 @@ static __rte_always_inline int
 post_receives(const struct ibv_context *context, struct roce_qp *qp, struct roce_srq *srq,
 	      struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	int ret = verbs_enter_context(context);
+	int ret = verbs_enter_quickly(context);
 
 	if (likely(ret == 0)) {
 		for (; wr != NULL; wr = wr->next) {
@@ -88,7 +88,7 @@ post_receives(const struct ibv_context *context, struct roce_qp *qp, struct roce
 			}
 		}
 		/* A QP in the error state has just completed them. */
-		verbs_progress_notify();
+		verbs_events_deliver(verbs_gate.worker);
 		verbs_leave_quickly();
 	}
 	if (unlikely(ret < 0))

@@ -3,12 +3,10 @@
 #include <stdatomic.h>
 #include <sys/prctl.h>
 
-#include <rte_lcore.h>
 #include <rte_pause.h>
 #include <rte_time.h>
 
 #include "events.h"
-#include "lock.h"
 #include "progress.h"
 #include "queue/worker.h"
 
@@ -34,33 +32,22 @@
 #define POST_BURST 32
 #define PENALTY_POSTS 4096 /* that leave at once, after a run was left waiting */
 
-enum thread_state {
-	AWAKE,
-	STANDING_BACK,
-	ON_LINK
-};
+struct verbs_gate verbs_gate;
 
 static struct progress {
-	struct verbs_mutex lock;
-	struct roce_worker *worker;
 	SLIST_HEAD(, verbs_service) services;
-	unsigned int holder_lcore;
-	bool holder_is_shielded; /* from a cancellation that it allows */
-	uint32_t calls;
 	uint32_t idle_polls;
 	uint32_t run; /* posts since the last poll */
 	uint32_t prompt; /* how many of them leave at once */
 	uint32_t unsent; /* of their requests */
 	uint32_t penalty;
 	bool wrote; /* so the program may be spinning on memory for an answer */
-	uint64_t wakes_at; /* while ON_LINK */
+	uint64_t wakes_at; /* while VERBS_ON_LINK */
 
 	/* The thread reads these without the lock. */
 	_Atomic uint32_t effort; /* the program's polls and the frames they took */
 	_Atomic uint32_t effort_seen;
-	_Atomic enum thread_state state;
 	atomic_bool stopping;
-	atomic_bool program_cancels;
 
 	struct roce_dev *dev;
 	sem_t recall;
@@ -71,44 +58,19 @@ static struct progress {
 #define LOAD(field) atomic_load_explicit(&progress.field, memory_order_relaxed)
 #define STORE(field, value) atomic_store_explicit(&progress.field, value, memory_order_relaxed)
 
-/* Only an lcore has a mempool cache. The pool is ours alone, so the lock's holder can be one. */
-static __rte_always_inline void
-borrow_lcore(void)
+static void
+set_state(enum verbs_thread_state state)
 {
-	progress.holder_lcore = RTE_PER_LCORE(_lcore_id);
-	RTE_PER_LCORE(_lcore_id) = 0;
+	atomic_store_explicit(&verbs_gate.state, state, memory_order_relaxed);
 }
 
-static __rte_always_inline void
-unlock(void)
-{
-	RTE_PER_LCORE(_lcore_id) = progress.holder_lcore;
-	if (unlikely(progress.holder_is_shielded)) {
-		progress.holder_is_shielded = false;
-		verbs_mutex_unlock(&progress.lock);
-		pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
-		return;
-	}
-	verbs_mutex_unlock(&progress.lock);
-}
-
-static __rte_noinline void
-shield_holder(void)
+void
+verbs_gate_shield(void)
 {
 	int before;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
-	progress.holder_is_shielded = before == PTHREAD_CANCEL_ENABLE;
-}
-
-void
-verbs_lock(void)
-{
-	verbs_mutex_lock(&progress.lock);
-	borrow_lcore();
-	progress.calls++;
-	if (unlikely(LOAD(program_cancels)))
-		shield_holder();
+	verbs_gate.holder_is_shielded = before == PTHREAD_CANCEL_ENABLE;
 }
 
 /*
@@ -118,10 +80,10 @@ verbs_lock(void)
 void
 verbs_progress_expect_cancel(void)
 {
-	STORE(program_cancels, true);
+	atomic_store_explicit(&verbs_gate.program_cancels, true, memory_order_relaxed);
 	for (int naps = 0; naps < NSEC_PER_SEC / VERBS_LOCK_NAP_NS && !LOAD(stopping); naps++) {
-		if (verbs_mutex_retry(&progress.lock)) {
-			verbs_mutex_unlock(&progress.lock);
+		if (verbs_mutex_retry(&verbs_gate.lock)) {
+			verbs_mutex_unlock(&verbs_gate.lock);
 			return;
 		}
 	}
@@ -130,7 +92,7 @@ verbs_progress_expect_cancel(void)
 uint64_t
 verbs_last_poll(void)
 {
-	return progress.worker->now;
+	return verbs_gate.worker->now;
 }
 
 void
@@ -147,13 +109,13 @@ serve(void)
 	SLIST_FOREACH(service, &progress.services, link)
 		if (service->poll != NULL)
 			service->poll();
-	verbs_events_deliver(progress.worker);
+	verbs_events_deliver(verbs_gate.worker);
 }
 
 static uint64_t
 next_deadline(void)
 {
-	uint64_t deadline = roce_worker_deadline(progress.worker);
+	uint64_t deadline = roce_worker_deadline(verbs_gate.worker);
 	struct verbs_service *service;
 
 	SLIST_FOREACH(service, &progress.services, link)
@@ -162,27 +124,18 @@ next_deadline(void)
 	return deadline;
 }
 
-static __rte_noinline void
-leave_sleeper(void)
+void
+verbs_gate_leave_sleeper(void)
 {
 	bool sooner = next_deadline() < progress.wakes_at;
 	int error = errno;
 
 	if (sooner)
-		STORE(state, AWAKE);
-	unlock();
+		set_state(VERBS_AWAKE);
+	verbs_gate_unlock();
 	if (sooner)
 		roce_link_wake(roce_dev_link(progress.dev));
 	errno = error;
-}
-
-void
-verbs_leave_quickly(void)
-{
-	if (unlikely(LOAD(state) == ON_LINK))
-		leave_sleeper();
-	else
-		unlock();
 }
 
 void
@@ -190,11 +143,11 @@ verbs_leave(void)
 {
 	int error = errno;
 
-	roce_worker_flush(progress.worker);
+	roce_worker_flush(verbs_gate.worker);
 	serve();
-	if (roce_worker_flush(progress.worker))
+	if (roce_worker_flush(verbs_gate.worker))
 		verbs_progress_hand_over();
-	verbs_events_deliver(progress.worker);
+	verbs_events_deliver(verbs_gate.worker);
 	verbs_leave_quickly();
 	errno = error;
 }
@@ -206,7 +159,7 @@ verbs_leave(void)
 bool
 verbs_progress_poll(void)
 {
-	unsigned int work = roce_worker_poll_holding(progress.worker);
+	unsigned int work = roce_worker_poll_holding(verbs_gate.worker);
 
 	STORE(effort, LOAD(effort) + 1 + work);
 	if (progress.run != 0)
@@ -227,26 +180,20 @@ verbs_progress_posted(unsigned int count, bool wrote)
 	if (unlikely(progress.penalty != 0))
 		progress.penalty--;
 	else if (++progress.run > progress.prompt && progress.unsent < POST_BURST &&
-		 LOAD(state) == STANDING_BACK)
+		 verbs_gate_state() == VERBS_STANDING_BACK)
 		return;
 	progress.unsent = 0;
-	if (roce_worker_flush(progress.worker))
+	if (roce_worker_flush(verbs_gate.worker))
 		STORE(effort, LOAD(effort) + 1);
-	verbs_events_deliver(progress.worker);
-}
-
-void
-verbs_progress_notify(void)
-{
-	verbs_events_deliver(progress.worker);
+	verbs_events_deliver(verbs_gate.worker);
 }
 
 void
 verbs_progress_hand_over(void)
 {
 	STORE(effort_seen, LOAD(effort));
-	if (LOAD(state) == STANDING_BACK) {
-		STORE(state, AWAKE);
+	if (verbs_gate_state() == VERBS_STANDING_BACK) {
+		set_state(VERBS_AWAKE);
 		sem_post(&progress.recall);
 	}
 }
@@ -263,7 +210,7 @@ time_in(uint64_t ns)
 static void
 stand_back(uint64_t ns)
 {
-	STORE(state, STANDING_BACK);
+	set_state(VERBS_STANDING_BACK);
 	if (progress.has_core) {
 		uint64_t until = roce_dev_now(progress.dev) + CORE_LOOK_NS;
 
@@ -292,7 +239,7 @@ program_is_polling(const struct watch *watch)
 
 	STORE(effort_seen, effort);
 	/* Polls that send large frames are few, but the program is then nearly always in one. */
-	return since >= needed || (since != 0 && verbs_mutex_is_held(&progress.lock));
+	return since >= needed || (since != 0 && verbs_mutex_is_held(&verbs_gate.lock));
 }
 
 static void
@@ -302,36 +249,37 @@ take_turn(struct watch *watch)
 	unsigned int work;
 	bool hold;
 
-	verbs_mutex_lock(&progress.lock);
-	borrow_lcore();
-	STORE(state, AWAKE);
+	verbs_mutex_lock(&verbs_gate.lock);
+	verbs_gate_borrow_lcore();
+	set_state(VERBS_AWAKE);
 	if (progress.unsent != 0 && watch->interval != 0)
 		progress.penalty = PENALTY_POSTS;
 	progress.unsent = 0;
 	watch->interval = 0;
 
 	hold = progress.wrote;
-	work = hold ? roce_worker_poll_holding(progress.worker) : roce_worker_poll(progress.worker);
+	work = hold ? roce_worker_poll_holding(verbs_gate.worker)
+		    : roce_worker_poll(verbs_gate.worker);
 	serve();
 	now = roce_dev_now(progress.dev);
 	deadline = next_deadline();
-	if (watch->calls != progress.calls)
+	if (watch->calls != verbs_gate.calls)
 		watch->last_call = now;
-	watch->calls = progress.calls;
+	watch->calls = verbs_gate.calls;
 	if (work > 1)
 		watch->last_frame = now;
 
 	if (hold && work > 1 && deadline <= now) {
 		progress.wrote = false;
-		unlock();
+		verbs_gate_unlock();
 		stand_back(REPLY_NS);
 	} else if (work != 0 || deadline <= now || progress.has_core ||
 		   (now - watch->last_frame < SPIN_NS && now - watch->last_call > QUIET_NS)) {
-		unlock();
+		verbs_gate_unlock();
 	} else {
 		progress.wakes_at = deadline;
-		STORE(state, ON_LINK);
-		unlock();
+		set_state(VERBS_ON_LINK);
+		verbs_gate_unlock();
 		roce_link_wait(roce_dev_link(progress.dev), 0, deadline);
 	}
 }
@@ -352,7 +300,7 @@ run_thread(void *argument __rte_unused)
 		}
 		take_turn(&watch);
 		/* The lock is not fair: taking it again at once would starve its waiters. */
-		if (verbs_mutex_is_wanted(&progress.lock))
+		if (verbs_mutex_is_wanted(&verbs_gate.lock))
 			stand_back(REPLY_NS);
 	}
 	return NULL;
@@ -367,7 +315,7 @@ verbs_progress_start(struct roce_dev *dev, int core)
 
 	progress.dev = dev;
 	progress.prompt = PROMPT_POSTS;
-	progress.worker = roce_dev_worker(dev, 0);
+	verbs_gate.worker = roce_dev_worker(dev, 0);
 	progress.has_core = core >= 0;
 	sem_init(&progress.recall, 0, 0);
 	pthread_attr_init(&attr);
@@ -399,18 +347,18 @@ verbs_progress_stop(void)
 	if (pthread_clockjoin_np(progress.thread, NULL, CLOCK_MONOTONIC, &until) != 0)
 		return false;
 	end = roce_dev_now(progress.dev) + NSEC_PER_SEC;
-	while (!verbs_mutex_try(&progress.lock) && !verbs_mutex_retry(&progress.lock))
+	while (!verbs_mutex_try(&verbs_gate.lock) && !verbs_mutex_retry(&verbs_gate.lock))
 		if (roce_dev_now(progress.dev) > end)
 			return false;
-	borrow_lcore();
-	STORE(state, AWAKE);
+	verbs_gate_borrow_lcore();
+	set_state(VERBS_AWAKE);
 	end = roce_dev_now(progress.dev) + EXIT_NS;
-	roce_worker_flush(progress.worker);
+	roce_worker_flush(verbs_gate.worker);
 	SLIST_FOREACH(service, &progress.services, link)
 		if (service->exit != NULL)
 			service->exit();
-	while (roce_worker_flush(progress.worker) && roce_dev_now(progress.dev) < end)
-		roce_worker_poll(progress.worker);
+	while (roce_worker_flush(verbs_gate.worker) && roce_dev_now(progress.dev) < end)
+		roce_worker_poll(verbs_gate.worker);
 	return true;
 }
 
@@ -423,4 +371,5 @@ verbs_progress_forked(void)
 		if (service->forked != NULL)
 			service->forked();
 	progress = (struct progress){ 0 };
+	verbs_gate = (struct verbs_gate){ 0 };
 }

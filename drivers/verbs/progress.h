@@ -7,7 +7,7 @@
  * polls, and takes over when it stops.
  */
 
-#include "runtime.h"
+#include "gate.h"
 
 /* Starts the thread, which spins on `core` unless that is -1. Returns 0 or a negative errno. */
 int verbs_progress_start(struct roce_dev *dev, int core);
@@ -21,25 +21,16 @@ bool verbs_progress_stop(void);
 /* In a forked child, runs the fork hooks and forgets the thread, the lock and the services. */
 void verbs_progress_forked(void);
 
-/* verbs_enter() without the start. */
-void verbs_lock(void);
-
 /* From now on, no thread can be cancelled while it has the lock. */
 void verbs_progress_expect_cancel(void);
 
 /* The rest need the lock. */
-
-/* verbs_leave() for the data path, after one of the next three. */
-void verbs_leave_quickly(void);
 
 /* The program has found a CQ empty. Returns whether anything happened. */
 bool verbs_progress_poll(void);
 
 /* It has posted `count` sends, of which the last was or was not a plain WRITE. */
 void verbs_progress_posted(unsigned int count, bool wrote);
-
-/* It may have caused a completion in some other way. */
-void verbs_progress_notify(void);
 
 /* It is about to sleep. */
 void verbs_progress_hand_over(void);

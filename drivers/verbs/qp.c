@@ -92,6 +92,7 @@ make_qp(struct verbs_qp *qp, struct ibv_qp_init_attr_ex *attr)
 		return ret;
 	}
 	attr->cap = conf.cap;
+	verbs_cq(attr->recv_cq)->takes_datagrams |= attr->qp_type == IBV_QPT_UD;
 	qp->ibv.qp_num = roce_qp_num(qp->native);
 	LIST_INSERT_HEAD(&verbs_ctx(qp->ibv.context)->qps, qp, link);
 	return 0;

@@ -13,16 +13,7 @@
 #include "progress.h"
 #include "setup.h"
 
-enum phase {
-	UNUSED,
-	STARTING,
-	STARTED,
-	FAILED,
-	FORKED,
-	CLOSED
-};
-
-static _Atomic enum phase phase;
+_Atomic enum verbs_phase verbs_phase;
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static int start_result;
 static __thread bool starting;
@@ -128,22 +119,22 @@ start(void)
 	static atomic_flag told = ATOMIC_FLAG_INIT;
 	int cancel_state;
 
-	if (phase == FORKED && !atomic_flag_test_and_set(&told))
+	if (verbs_phase == VERBS_FORKED && !atomic_flag_test_and_set(&told))
 		ROCE_LOG(ERR, "a child that was forked after the device started cannot use it, "
 			      "and gets its own only on the local link, without --ip");
 	/* An error would make such a thread, like rping's, call exit() with another status. */
-	while (phase == CLOSED && exiting_thread != 0 && exiting_thread != gettid())
+	while (verbs_phase == VERBS_CLOSED && exiting_thread != 0 && exiting_thread != gettid())
 		pause();
-	if (phase == FORKED || phase == CLOSED)
+	if (verbs_phase == VERBS_FORKED || verbs_phase == VERBS_CLOSED)
 		return -EIO;
 	if (verbs_settings() == NULL)
 		return -EINVAL;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_mutex_lock(&start_lock);
-	if (phase == UNUSED) {
-		phase = STARTING;
+	if (verbs_phase == VERBS_UNUSED) {
+		verbs_phase = VERBS_STARTING;
 		start_result = start_threads();
-		phase = start_result == 0 ? STARTED : FAILED;
+		verbs_phase = start_result == 0 ? VERBS_STARTED : VERBS_FAILED;
 	}
 	pthread_mutex_unlock(&start_lock);
 	pthread_setcancelstate(cancel_state, NULL);
@@ -153,7 +144,7 @@ start(void)
 int
 verbs_start(void)
 {
-	return likely(atomic_load_explicit(&phase, memory_order_acquire) == STARTED) ? 0 : start();
+	return likely(verbs_is_started()) ? 0 : start();
 }
 
 int
@@ -170,9 +161,9 @@ verbs_enter(void)
 static void
 close_device(void)
 {
-	if (phase != STARTED || !verbs_progress_stop())
+	if (verbs_phase != VERBS_STARTED || !verbs_progress_stop())
 		return;
-	phase = CLOSED;
+	verbs_phase = VERBS_CLOSED;
 	verbs_setup_close(&setup);
 }
 
@@ -210,17 +201,17 @@ at_exit(int status __rte_unused, void *argument __rte_unused)
 static void
 in_child(void)
 {
-	enum phase was = phase;
+	enum verbs_phase was = verbs_phase;
 
-	if (was == STARTING || was == STARTED)
-		phase = FORKED;
-	if (was != STARTED)
+	if (was == VERBS_STARTING || was == VERBS_STARTED)
+		verbs_phase = VERBS_FORKED;
+	if (was != VERBS_STARTED)
 		return;
 	verbs_progress_forked();
 	verbs_setup_forget(&setup);
 	if (verbs_setup_can_repeat(&setup) && verbs_device_renew()) {
 		pthread_mutex_init(&start_lock, NULL);
-		phase = UNUSED;
+		verbs_phase = VERBS_UNUSED;
 	}
 }
 

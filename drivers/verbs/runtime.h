@@ -4,6 +4,7 @@
 
 /* The process's one device, the lock around it, and the thread that keeps it moving. */
 
+#include <stdatomic.h>
 #include <sys/queue.h>
 
 #include <roce.h>
@@ -17,7 +18,24 @@
 #define VERBS_DEV_PATH "/sys/class/infiniband_verbs/" VERBS_UVERBS_NAME
 #define VERBS_CLASS_PATH "/sys/class/infiniband" /* holds a folder named as the device */
 
+enum verbs_phase {
+	VERBS_UNUSED,
+	VERBS_STARTING,
+	VERBS_STARTED,
+	VERBS_FAILED,
+	VERBS_FORKED,
+	VERBS_CLOSED
+};
+
+extern _Atomic enum verbs_phase verbs_phase;
+
 /* These start nothing, and need no lock. */
+
+static inline bool
+verbs_is_started(void)
+{
+	return atomic_load_explicit(&verbs_phase, memory_order_acquire) == VERBS_STARTED;
+}
 
 /* As they were when the library was loaded; NULL if they are invalid. */
 const struct verbs_settings *verbs_settings(void);
