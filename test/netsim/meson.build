@@ -7,6 +7,8 @@ netsim = executable('roce-netsim',
 # Each must meet its targets.
 netsim_checks = {
         'lossless': ['loss', '--loss=0', '--recovery=selective', '--messages=4'],
+        'permutation': ['permutation', '--nodes=32'],
+        'same_port': ['same-port', 'sizes'],
 }
 foreach name, args : netsim_checks
     test('netsim_' + name, netsim, args: ['--check', args], suite: 'netsim', timeout: 120)

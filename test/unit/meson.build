@@ -9,6 +9,7 @@ unit_tests = [
         'cq',
         'device',
         'ethdev',
+        'fabric',
         'fast_reg',
         'gid_table',
         'group',
