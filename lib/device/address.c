@@ -102,3 +102,24 @@ roce_neighbour_list(struct roce_dev *dev, struct roce_neighbour_attr *list, unsi
 	roce_guard_unlock(&dev->guard);
 	return count;
 }
+
+void
+roce_neighbour_delegate(struct roce_dev *dev)
+{
+	roce_guard_lock(&dev->guard);
+	roce_net_delegate(dev->net);
+	roce_guard_unlock(&dev->guard);
+}
+
+unsigned int
+roce_neighbour_wanted(struct roce_dev *dev, struct roce_neighbour_attr *list, unsigned int room)
+{
+	unsigned int count;
+
+	if (!roce_net_wants_neighbours(dev->net))
+		return 0;
+	roce_guard_lock(&dev->guard);
+	count = roce_net_neighbour_wanted(dev->net, list, room);
+	roce_guard_unlock(&dev->guard);
+	return count;
+}

@@ -90,6 +90,22 @@ unsigned int roce_neighbour_list(struct roce_dev *dev, struct roce_neighbour_att
 				 unsigned int room);
 
 /**
+ * Leaves ARP, ND and ping to the application, for good: the device sends and answers none. Call it
+ * before the first poll. Neighbours then come from roce_neighbour_add() alone.
+ */
+void roce_neighbour_delegate(struct roce_dev *dev);
+
+/**
+ * After roce_neighbour_delegate(), takes up to @p room neighbours that the device would have asked
+ * the network for. Each comes up to 8 times in 3 s, and fails unless roce_neighbour_add() gives its
+ * MAC by then. It costs one load when there are none. Any thread may call.
+ *
+ * @return How many were written to @p list.
+ */
+unsigned int roce_neighbour_wanted(struct roce_dev *dev, struct roce_neighbour_attr *list,
+				   unsigned int room);
+
+/**
  * Creates an address handle for UD sends. It does not wait for ARP or ND: sends do.
  *
  * @param pd The domain of the QPs that will use it.

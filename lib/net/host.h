@@ -58,6 +58,8 @@ struct roce_net {
 	_Atomic uint64_t deadline;
 	_Atomic uint64_t own_mac; /* the MAC word of every local next hop */
 	_Atomic uint32_t live_gids; /* a bit for each entry of `gids` that readers may use */
+	atomic_bool delegated; /* ARP, ND and ping are the application's */
+	atomic_bool wants_neighbours; /* an entry may have `wanted` set */
 	struct roce_local_address gids[ROCE_MAX_GIDS] __rte_cache_aligned;
 
 	struct roce_link *link;
@@ -87,6 +89,8 @@ roce_net_wake(struct roce_net *net, uint64_t when)
 
 	while (when < deadline && !atomic_compare_exchange_weak(&net->deadline, &deadline, when))
 		continue;
+	if (when < deadline && net->link->nb_queues > 1) /* Worker 0 may be asleep. */
+		roce_link_wake(net->link);
 }
 
 static inline uint64_t

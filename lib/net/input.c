@@ -58,10 +58,10 @@ control_input(struct roce_net *net, const struct roce_message *message)
 	switch (message->protocol << 8 | message->body[0]) {
 	case IPPROTO_ICMP << 8 | ICMP_ECHO:
 	case IPPROTO_ICMPV6 << 8 | ICMP6_ECHO_REQUEST:
-		return roce_echo_input(net, message);
+		return net->delegated ? ROCE_CNT_RX_DROP_NOT_OURS : roce_echo_input(net, message);
 	case IPPROTO_ICMPV6 << 8 | ND_NEIGHBOR_SOLICIT:
 	case IPPROTO_ICMPV6 << 8 | ND_NEIGHBOR_ADVERT:
-		return roce_nd_input(net, message);
+		return net->delegated ? ROCE_CNT_RX_DROP_NOT_OURS : roce_nd_input(net, message);
 	case IPPROTO_IGMP << 8 | IGMP_MEMBERSHIP_QUERY:
 	case IPPROTO_ICMPV6 << 8 | MLD_LISTENER_QUERY:
 		return roce_query_input(net, message);
@@ -167,7 +167,7 @@ ethernet_input(struct roce_net *net, const struct rte_mbuf *frame, struct roce_m
 
 	switch (rte_be_to_cpu_16(ethernet.ether_type)) {
 	case RTE_ETHER_TYPE_ARP:
-		return roce_arp_input(net, message);
+		return net->delegated ? ROCE_CNT_RX_DROP_NOT_OURS : roce_arp_input(net, message);
 	case RTE_ETHER_TYPE_IPV4:
 		return ipv4_input(net, message);
 	case RTE_ETHER_TYPE_IPV6:

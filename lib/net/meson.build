@@ -2,6 +2,7 @@
 
 roce_sources += files(
         'arp.c',
+        'claim.c',
         'echo.c',
         'gid_table.c',
         'group.c',

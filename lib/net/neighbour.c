@@ -208,6 +208,36 @@ describe(const struct roce_neighbour *neighbour)
 	return attr;
 }
 
+void
+roce_net_delegate(struct roce_net *net)
+{
+	net->delegated = true;
+}
+
+bool
+roce_net_wants_neighbours(const struct roce_net *net)
+{
+	return atomic_load_explicit(&net->wants_neighbours, memory_order_relaxed);
+}
+
+unsigned int
+roce_net_neighbour_wanted(struct roce_net *net, struct roce_neighbour_attr *list, unsigned int room)
+{
+	struct roce_neighbour *neighbour;
+	unsigned int count = 0;
+
+	TAILQ_FOREACH(neighbour, &net->neighbours.asking, asking_link) {
+		if (!neighbour->wanted)
+			continue;
+		if (count == room)
+			return count;
+		neighbour->wanted = false;
+		list[count++] = describe(neighbour);
+	}
+	net->wants_neighbours = false;
+	return count;
+}
+
 unsigned int
 roce_net_neighbour_list(const struct roce_net *net, struct roce_neighbour_attr *list,
 			unsigned int room)

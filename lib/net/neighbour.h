@@ -31,6 +31,7 @@ struct roce_neighbour {
 	bool is_static;
 	bool implied; /* its address gives the MAC, so it is never asked */
 	bool silent; /* its MAC is known, but the last round went unanswered */
+	bool wanted; /* the application has yet to hear of the latest request */
 	uint8_t nb_requests; /* sent in this round */
 	uint16_t vlan_id;
 	enum roce_hold hold;

@@ -53,6 +53,8 @@ roce_net_deadline(const struct roce_net *net)
 static void
 announce_addresses(struct roce_net *net)
 {
+	if (net->delegated)
+		net->unannounced_gids = 0;
 	if (!roce_timer_may_send(net))
 		return;
 	ROCE_FOREACH_BIT(index, net->unannounced_gids & roce_live_gids(net)) {

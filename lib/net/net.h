@@ -93,6 +93,24 @@ roce_next_hop_use(struct roce_net *net, const struct roce_next_hop *hop, uint64_
 int roce_net_join(struct roce_net *net, const union ibv_gid *address);
 void roce_net_leave(struct roce_net *net, const union ibv_gid *address);
 
+/* Whose a frame is, on a port that the device shares with an application. */
+enum roce_claim {
+	ROCE_CLAIM_NONE,
+	ROCE_CLAIM_ALONE,
+	ROCE_CLAIM_NEWS, /* both should hear it: a neighbour's announcement, or a router's query */
+	ROCE_CLAIM_GROUP, /* RoCE to a multicast group */
+};
+
+/*
+ * Any thread, no lock. `qp_num` is set for RoCE alone. It only sorts: a frame that races with a
+ * change of GIDs may go either way, and a worker checks all that it is given.
+ */
+enum roce_claim roce_net_claim(const struct roce_net *net, const struct rte_mbuf *frame,
+			       uint32_t *qp_num);
+
+/* Any thread, no lock: whether roce_net_neighbour_wanted() may have something. */
+bool roce_net_wants_neighbours(const struct roce_net *net);
+
 /* Locked: the calls of roce_addr.h. `changed` tells whether an entry came or went. */
 int roce_net_gid_add(struct roce_net *net, const struct roce_gid_attr *attr, bool *changed);
 int roce_net_gid_del(struct roce_net *net, unsigned int index, bool *changed);
@@ -103,5 +121,8 @@ int roce_net_neighbour_add(struct roce_net *net, const struct roce_neighbour_att
 int roce_net_neighbour_del(struct roce_net *net, const union ibv_gid *address, uint16_t vlan_id);
 unsigned int roce_net_neighbour_list(const struct roce_net *net, struct roce_neighbour_attr *list,
 				     unsigned int room);
+void roce_net_delegate(struct roce_net *net);
+unsigned int roce_net_neighbour_wanted(struct roce_net *net, struct roce_neighbour_attr *list,
+				       unsigned int room);
 
 #endif

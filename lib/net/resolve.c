@@ -168,6 +168,11 @@ send_request(struct roce_net *net, struct roce_neighbour *neighbour, uint64_t no
 	clear_failure(neighbour);
 	neighbour->due = now + RTE_MIN(FIRST_WAIT << neighbour->nb_requests, LONGEST_WAIT);
 	neighbour->nb_requests++;
+	if (net->delegated) {
+		neighbour->wanted = true;
+		net->wants_neighbours = true;
+		return;
+	}
 	if (index < 0) /* its last user has gone, and then the GID */
 		return;
 	/* Never to the known MAC: the point of asking again is that it may have changed. */
