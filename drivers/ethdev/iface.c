@@ -35,7 +35,7 @@ struct iface_link {
 static struct iface_link *
 iface_of(struct roce_link *link)
 {
-	return container_of(link, struct roce_port, link)->owner;
+	return roce_port_of(link)->owner;
 }
 
 static void
@@ -196,5 +196,5 @@ roce_iface_forget(struct roce_link *link)
 {
 	close_descriptors(iface_of(link));
 	close(iface_of(link)->socket);
-	roce_kernel_iface_close(&container_of(link, struct roce_port, link)->traits.iface);
+	roce_kernel_iface_close(&roce_port_of(link)->traits.iface);
 }

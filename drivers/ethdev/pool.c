@@ -16,10 +16,22 @@ roce_pool_data_room(uint16_t mtu)
 	return RTE_CACHE_LINE_ROUNDUP(mtu + ROCE_FRAME_OVERHEAD + TAIL_SLACK);
 }
 
+uint32_t
+roce_pool_room(struct rte_mempool *pool)
+{
+	return RTE_MAX(rte_pktmbuf_data_room_size(pool) - RTE_PKTMBUF_HEADROOM, 0);
+}
+
+uint32_t
+roce_pool_least(const struct roce_pool_needs *needs)
+{
+	return needs->nb_queued + needs->nb_workers * FRAMES_PER_WORKER;
+}
+
 static uint32_t
 default_count(const struct roce_pool_needs *needs)
 {
-	uint32_t count = needs->nb_queued + needs->nb_workers * FRAMES_PER_WORKER;
+	uint32_t count = roce_pool_least(needs);
 
 	/* The caches of idle workers, and of the thread that starts the port, must not starve one.
 	 */

@@ -16,6 +16,12 @@ struct roce_pool_needs {
 /* Bytes after the headroom with which any frame of this MTU takes one mbuf. */
 uint32_t roce_pool_data_room(uint16_t mtu);
 
+/* Bytes after the headroom in each mbuf of a pool. */
+uint32_t roce_pool_room(struct rte_mempool *pool);
+
+/* The fewest mbufs that fill the queues and leave the workers their bursts. */
+uint32_t roce_pool_least(const struct roce_pool_needs *needs);
+
 struct rte_mempool *roce_pool_create(const struct roce_pool_needs *needs);
 
 /* Frees a pool, unless some of its frames are still about. NULL is ignored. */

@@ -7,23 +7,18 @@
 #include "common/alloc.h"
 #include "pool.h"
 #include "port.h"
-
-static inline struct roce_port *
-port_of(struct roce_link *link)
-{
-	return container_of(link, struct roce_port, link);
-}
+#include "sleep.h"
 
 static uint16_t
 own_queue_rx(struct roce_link *link, uint16_t queue, struct rte_mbuf **frames, uint16_t count)
 {
-	return rte_eth_rx_burst(port_of(link)->id, queue, frames, count);
+	return rte_eth_rx_burst(roce_port_of(link)->id, queue, frames, count);
 }
 
 static uint16_t
 own_queue_tx(struct roce_link *link, uint16_t queue, struct rte_mbuf **frames, uint16_t count)
 {
-	return rte_eth_tx_burst(port_of(link)->id, queue, frames, count);
+	return rte_eth_tx_burst(roce_port_of(link)->id, queue, frames, count);
 }
 
 static uint16_t
@@ -36,7 +31,7 @@ static uint16_t
 shared_queue_tx(struct roce_link *link, uint16_t queue __rte_unused, struct rte_mbuf **frames,
 		uint16_t count)
 {
-	struct roce_port *port = port_of(link);
+	struct roce_port *port = roce_port_of(link);
 	uint16_t taken;
 
 	rte_spinlock_lock(&port->tx_lock);
@@ -48,7 +43,7 @@ shared_queue_tx(struct roce_link *link, uint16_t queue __rte_unused, struct rte_
 static struct roce_link_state
 port_state(struct roce_link *link)
 {
-	struct roce_port *port = port_of(link);
+	struct roce_port *port = roce_port_of(link);
 	struct roce_link_state state = { .up = true };
 	struct rte_eth_link eth;
 	int ret;
@@ -101,7 +96,7 @@ filter_multicast(struct roce_port *port, const struct rte_ether_addr *addresses,
 static int
 port_set_multicast(struct roce_link *link, const struct rte_ether_addr *addresses, uint32_t count)
 {
-	struct roce_port *port = port_of(link);
+	struct roce_port *port = roce_port_of(link);
 	int ret;
 
 	pthread_mutex_lock(&port->control_lock);
@@ -145,8 +140,9 @@ stop(struct roce_port *port)
 static void
 port_close(struct roce_link *link)
 {
-	struct roce_port *port = port_of(link);
+	struct roce_port *port = roce_port_of(link);
 
+	roce_sleep_fini(port);
 	if (port->started)
 		stop(port);
 	roce_kernel_iface_close(&port->traits.iface);
@@ -157,46 +153,82 @@ port_close(struct roce_link *link)
 	free(port);
 }
 
-#define PORT_OPS(queue_kind)                                                            \
-	{                                                                               \
-		.rx = queue_kind##_rx, .tx = queue_kind##_tx, .now = roce_link_tsc_now, \
-		.random = roce_link_system_random, .state = port_state,                 \
-		.set_multicast = port_set_multicast, .close = port_close,               \
+#define PORT_OPS(receive, transmit, ...)                                              \
+	{                                                                             \
+		.rx = (receive), .tx = (transmit), .now = roce_link_tsc_now,          \
+		.random = roce_link_system_random, .state = port_state,               \
+		.set_multicast = port_set_multicast, .close = port_close, __VA_ARGS__ \
 	}
+#define SLEEPING .wait = roce_sleep_wait, .wake = roce_sleep_wake
 
-static const struct roce_link_ops own_queue_ops = PORT_OPS(own_queue);
-static const struct roce_link_ops shared_queue_ops = PORT_OPS(shared_queue);
+/* By whether the workers share a queue, then by whether they can sleep. */
+static const struct roce_link_ops port_ops[2][2] = {
+	{ PORT_OPS(own_queue_rx, own_queue_tx), PORT_OPS(roce_sleep_rx, own_queue_tx, SLEEPING) },
+	{ PORT_OPS(shared_queue_rx, shared_queue_tx),
+	  PORT_OPS(roce_sleep_rx, shared_queue_tx, SLEEPING) },
+};
 
 struct roce_port *
-roce_port_open(uint16_t port_id, const struct roce_ethdev_conf *conf, bool peer_polls_all)
+roce_port_create(uint16_t port_id)
 {
 	struct roce_port *port = roce_zalloc(sizeof(*port), "a port");
-	int ret;
 
 	if (port == NULL)
 		return NULL;
 	port->id = port_id;
+	port->link.ops = &port_ops[false][false];
 	port->traits.iface.socket = -1;
 	pthread_mutex_init(&port->control_lock, NULL);
 	rte_spinlock_init(&port->tx_lock);
+	return port;
+}
+
+static struct roce_port *
+open_with(uint16_t port_id, const struct roce_ethdev_conf *conf,
+	  const struct roce_ethdev_options *options, bool peer_polls_all)
+{
+	struct roce_port *port = roce_port_create(port_id);
+	int ret;
+
+	if (port == NULL)
+		return NULL;
+	if (options != NULL)
+		port->options = *options;
 	ret = roce_port_start(port, conf, peer_polls_all);
+	if (ret == 0)
+		ret = roce_port_set_pfc(port);
+	if (ret == 0 && port->options.rx_interrupts)
+		ret = roce_sleep_init(port);
 	if (ret != 0) {
 		port_close(&port->link);
 		rte_errno = -ret;
 		return NULL;
 	}
-	port->link.ops = port->nb_queues == conf->nb_workers ? &own_queue_ops : &shared_queue_ops;
+	port->link.ops = &port_ops[port->nb_queues != conf->nb_workers][port->sleepers != NULL];
 	return port;
 }
 
+struct roce_port *
+roce_port_open(uint16_t port_id, const struct roce_ethdev_conf *conf, bool peer_polls_all)
+{
+	return open_with(port_id, conf, NULL, peer_polls_all);
+}
+
 struct roce_link *
-roce_ethdev_open(uint16_t port_id, const struct roce_ethdev_conf *conf)
+roce_ethdev_open_with(uint16_t port_id, const struct roce_ethdev_conf *conf,
+		      const struct roce_ethdev_options *options)
 {
 	struct roce_ethdev_conf checked;
 	struct roce_port *port;
 
 	if (roce_port_conf_read(conf, &checked) != 0)
 		return NULL;
-	port = roce_port_open(port_id, &checked, false);
+	port = open_with(port_id, &checked, options, false);
 	return port != NULL ? &port->link : NULL;
+}
+
+struct roce_link *
+roce_ethdev_open(uint16_t port_id, const struct roce_ethdev_conf *conf)
+{
+	return roce_ethdev_open_with(port_id, conf, NULL);
 }

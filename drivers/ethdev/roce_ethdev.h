@@ -36,6 +36,24 @@ struct roce_ethdev_conf {
  */
 struct roce_link *roce_ethdev_open(uint16_t port_id, const struct roce_ethdev_conf *conf);
 
+/** What a port may be asked for besides. One that lacks it is refused with ENOTSUP. */
+struct roce_ethdev_options {
+	/** Lets roce_link_wait() sleep until the port's Rx interrupt. */
+	bool rx_interrupts;
+	/** A bit for each VLAN priority, 0 to 7, on which to send and obey PFC pause frames. */
+	uint8_t pfc_priorities;
+};
+
+/**
+ * roce_ethdev_open(), with options.
+ *
+ * @param port_id A port that nothing else uses.
+ * @param conf NULL for the defaults.
+ * @param options NULL for none.
+ */
+struct roce_link *roce_ethdev_open_with(uint16_t port_id, const struct roce_ethdev_conf *conf,
+					const struct roce_ethdev_options *options);
+
 /**
  * Makes two `net_ring` ports joined to each other, with one pool, and opens both. Closing the
  * second link of the two removes the ports. Each worker has a ring to its namesake at the far end.

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include <rte_bus.h>
 #include <rte_devargs.h>
 #include <rte_kvargs.h>
 
@@ -36,14 +37,15 @@ mtu_within(uint32_t bytes, uint32_t overhead)
 	return bytes > overhead ? bytes - overhead : 0;
 }
 
-static __rte_format_printf(3, 4) void limit_mtu(struct roce_port_traits *traits, uint32_t mtu,
-						const char *format, ...)
+void
+roce_port_limit_mtu(struct roce_port_traits *traits, uint32_t mtu, const char *format, ...)
 {
 	va_list arguments;
 
 	if (mtu >= traits->max_mtu)
 		return;
 	traits->max_mtu = mtu;
+	traits->default_mtu = RTE_MIN(traits->default_mtu, mtu);
 	va_start(arguments, format);
 	vsnprintf(traits->mtu_limit, sizeof(traits->mtu_limit), format, arguments);
 	va_end(arguments);
@@ -57,8 +59,8 @@ adopt_interface(struct roce_port_traits *traits, const char *name)
 	if (ret != 0)
 		return ret;
 	traits->default_mtu = (uint32_t)traits->iface.mtu;
-	limit_mtu(traits, traits->default_mtu, "the MTU of interface %s; raise it with ip link",
-		  traits->iface.name);
+	roce_port_limit_mtu(traits, traits->default_mtu,
+			    "the MTU of interface %s; raise it with ip link", traits->iface.name);
 	return 0;
 }
 
@@ -68,8 +70,8 @@ read_memif(const struct rte_kvargs *arguments, struct roce_port_traits *traits)
 	uint32_t bsize = number(arguments, "bsize", MEMIF_BSIZE);
 
 	/* A frame that spans two buffers leaves a flag behind that corrupts later frames. */
-	limit_mtu(traits, mtu_within(bsize, ROCE_FRAME_OVERHEAD),
-		  "bsize=%u; give both ends bsize=4224 for path MTU 4096", bsize);
+	roce_port_limit_mtu(traits, mtu_within(bsize, ROCE_FRAME_OVERHEAD),
+			    "bsize=%u; give both ends bsize=4224 for path MTU 4096", bsize);
 	if (rte_kvargs_count(arguments, "bsize") != 0)
 		traits->default_mtu = traits->max_mtu;
 	traits->stops_itself = true;
@@ -87,8 +89,9 @@ read_af_packet(const struct rte_kvargs *arguments, struct roce_port_traits *trai
 		return ROCE_REFUSE(EINVAL,
 				   "net_af_packet's blocksz=%u is no multiple of framesz=%u",
 				   blocksz, framesz);
-	limit_mtu(traits, mtu_within(framesz, AF_PACKET_RX_OFFSET + ROCE_FRAME_OVERHEAD),
-		  "framesz=%u; give framesz=5120,blocksz=20480 for path MTU 4096", framesz);
+	roce_port_limit_mtu(traits, mtu_within(framesz, AF_PACKET_RX_OFFSET + ROCE_FRAME_OVERHEAD),
+			    "framesz=%u; give framesz=5120,blocksz=20480 for path MTU 4096",
+			    framesz);
 	traits->min_data_room = framesz - AF_PACKET_TX_OFFSET;
 	traits->fixed_queues = (uint16_t)number(arguments, "qpairs", 1);
 	traits->writes_iface = true;
@@ -136,6 +139,12 @@ read_software(const struct software_driver *driver, const struct rte_device *dev
 	return ret;
 }
 
+static bool
+is_driver(const struct rte_eth_dev_info *info, const char *name)
+{
+	return strcmp(info->driver_name, name) == 0;
+}
+
 static int
 read_driver(const struct rte_eth_dev_info *info, struct roce_port_traits *traits)
 {
@@ -146,27 +155,43 @@ read_driver(const struct rte_eth_dev_info *info, struct roce_port_traits *traits
 			: mtu_within(info->max_rx_pktlen, RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN);
 
 	for (size_t i = 0; i < RTE_DIM(software_drivers); i++)
-		if (strcmp(info->driver_name, software_drivers[i].name) == 0)
+		if (is_driver(info, software_drivers[i].name))
 			return read_software(&software_drivers[i], info->device, traits);
-	limit_mtu(traits, mtu, "the most that %s reports", info->driver_name);
+	roce_port_limit_mtu(traits, mtu, "the most that %s reports", info->driver_name);
 	traits->min_data_room = info->min_rx_bufsize;
+	if (info->tx_desc_lim.nb_mtu_seg_max != 0)
+		traits->max_segments = info->tx_desc_lim.nb_mtu_seg_max;
+	traits->hardware = strcmp(rte_bus_name(rte_dev_bus(info->device)), "vdev") != 0;
+	/* The MTU of net_af_xdp is that of an interface which is not ours. */
+	traits->needs_set_mtu = !is_driver(info, "net_af_xdp");
+	/* The driver takes the host's VLAN filter whether it was asked to or not. */
+	traits->hides_vlans = is_driver(info, "net_virtio") &&
+			      (info->rx_offload_capa & RTE_ETH_RX_OFFLOAD_VLAN_FILTER) != 0;
+	if (is_driver(info, "mlx5_pci") || is_driver(info, "mlx5_auxiliary"))
+		ROCE_LOG(NOTICE,
+			 "%s may keep RoCE frames for its own RDMA engine unless its devlink "
+			 "parameter enable_roce is false",
+			 rte_dev_name(info->device));
 	/* A stopped virtio port keeps its mbufs, and would receive into them after a new start. */
-	traits->single_use = strcmp(info->driver_name, "net_virtio") == 0 ||
-			     strcmp(info->driver_name, "net_virtio_user") == 0;
+	traits->single_use = is_driver(info, "net_virtio") || is_driver(info, "net_virtio_user");
 	return 0;
 }
 
 int
-roce_port_traits_read(uint16_t port_id, const struct rte_eth_dev_info *info,
+roce_port_traits_read(uint16_t port_id, struct rte_eth_dev_info *info,
 		      struct roce_port_traits *traits)
 {
 	uint16_t mtu = RTE_ETHER_MTU;
 	int ret;
 
+	if (!rte_eth_dev_is_valid_port(port_id) || rte_eth_dev_info_get(port_id, info) != 0)
+		return ROCE_REFUSE(ENODEV, "there is no port %u (%u in all)", port_id,
+				   rte_eth_dev_count_avail());
 	rte_eth_dev_get_mtu(port_id, &mtu);
 	*traits = (struct roce_port_traits){ .default_mtu = mtu,
 					     .max_mtu = MAX_MTU,
 					     .mtu_limit = "the library's limit",
+					     .max_segments = UINT16_MAX,
 					     .iface.socket = -1 };
 	ret = read_driver(info, traits);
 	traits->default_mtu = RTE_MIN(traits->default_mtu, traits->max_mtu);

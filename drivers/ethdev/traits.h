@@ -17,6 +17,12 @@ struct roce_port_traits {
 	char mtu_limit[128]; /* What sets max_mtu, and how to raise it. */
 	uint32_t min_data_room; /* Bytes that the driver demands of every mbuf. */
 	uint16_t fixed_queues; /* If not 0, frames arrive on that many queues whatever we ask. */
+	uint16_t max_segments; /* Of a frame to transmit. */
+	bool hardware; /* It is on a real bus: it does DMA, and keeps its queues full of mbufs. */
+	bool needs_set_mtu; /* Its configuration may not reach the device; ena's and mlx5's do not.
+			     */
+	bool hides_vlans; /* It gets tagged frames only if their VLAN is listed, or if promiscuous.
+			   */
 	bool software; /* It has no line rate or MTU setting, and takes chained mbufs. */
 	bool writes_iface; /* A start sets its interface's flags and MAC address. */
 	bool single_use; /* It is not fit to start again after a stop, so it is removed. */
@@ -25,8 +31,12 @@ struct roce_port_traits {
 	struct roce_kernel_iface iface;
 };
 
-/* The caller closes `traits->iface`, also after a failure. */
-int roce_port_traits_read(uint16_t port_id, const struct rte_eth_dev_info *info,
+/* Fills in both. The caller closes `traits->iface`, also after a failure. */
+int roce_port_traits_read(uint16_t port_id, struct rte_eth_dev_info *info,
 			  struct roce_port_traits *traits);
+
+/* Lowers the largest MTU, and says what does. */
+void roce_port_limit_mtu(struct roce_port_traits *traits, uint32_t mtu, const char *format, ...)
+	__rte_format_printf(3, 4);
 
 #endif

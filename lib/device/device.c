@@ -3,7 +3,7 @@
 
 #include <rte_string_fns.h>
 
-#include "common/alloc.h"
+#include "common/frame_ring.h"
 #include "device/port.h"
 #include "transport/control.h"
 #include "verbs/destroy.h"
@@ -93,22 +93,16 @@ open_worker(struct roce_dev *dev, uint16_t index)
 	TAILQ_INIT(&worker->notified);
 	roce_wheel_init(&worker->wheel, worker->now);
 	roce_outbox_init(worker);
-	/* Not rte_ring_create(), which takes a memzone and a name that is unique. */
-	worker->handoff = roce_alloc(rte_ring_get_memsize(ROCE_HANDOFF_SIZE), "a hand-off ring");
+	worker->handoff = roce_frame_ring_create(ROCE_HANDOFF_SIZE);
 	if (worker->handoff == NULL)
 		return -ENOMEM;
-	rte_ring_init(worker->handoff, "roce_handoff", ROCE_HANDOFF_SIZE, RING_F_SC_DEQ);
 	return roce_qp_table_init(worker);
 }
 
 static void
 free_worker(struct roce_worker *worker)
 {
-	void *frame;
-
-	while (worker->handoff != NULL && rte_ring_dequeue(worker->handoff, &frame) == 0)
-		rte_pktmbuf_free(frame);
-	free(worker->handoff);
+	roce_frame_ring_free(worker->handoff);
 	roce_qp_table_fini(worker);
 	free(worker);
 }

@@ -69,7 +69,8 @@ void roce_link_system_random(struct roce_link *link, void *buffer, size_t length
  * Sleeps until a queue has a frame, roce_link_wake() is called or a deadline passes. It may return
  * sooner: a link that cannot sleep naps for 50 microseconds. A frame or a wake that came before
  * the call ends it at once. One thread at a time may wait on a queue, and another may use the
- * queue meanwhile; a frame which that one takes need not end the wait.
+ * queue meanwhile; a frame which that one takes need not end the wait. Poll the queue
+ * between two waits: a port with Rx interrupts does not sleep otherwise.
  *
  * @param link Any link.
  * @param queue The index of the worker.

@@ -16,6 +16,15 @@ roce_qp_owner(const struct roce_worker *worker, uint32_t qp_num)
 	return qp_num & ((UINT32_C(1) << worker->worker_bits) - 1);
 }
 
+static inline bool
+roce_dev_has_groups(const struct roce_dev *dev)
+{
+	for (uint16_t i = 0; i < dev->nb_workers; i++)
+		if (atomic_load_explicit(&dev->workers[i]->has_groups, memory_order_relaxed))
+			return true;
+	return false;
+}
+
 /* Worker 0 counts the frames for workers that do not exist. */
 static inline void
 roce_handoff_address(const struct roce_dev *dev, struct rte_mbuf *frame, uint32_t owner)
@@ -42,6 +51,8 @@ roce_handoff_send(const struct roce_dev *dev, struct rte_mbuf **frames, uint32_t
 		if (sent != end)
 			break;
 	}
+	if (unlikely(dev->link->ops->wake != NULL) && dev->nb_workers > 1)
+		dev->link->ops->wake(dev->link);
 	return sent;
 }
 

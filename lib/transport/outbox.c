@@ -67,22 +67,13 @@ roce_outbox_build_chained(struct roce_worker *worker, const struct roce_template
 	return roce_frame_from_bytes(worker->link->pool, frame, length);
 }
 
-static bool
-device_has_groups(const struct roce_dev *dev)
-{
-	for (uint16_t i = 0; i < dev->nb_workers; i++)
-		if (atomic_load_explicit(&dev->workers[i]->has_groups, memory_order_relaxed))
-			return true;
-	return false;
-}
-
 void
 roce_outbox_loop_back(struct roce_worker *worker, const struct roce_path *path,
 		      struct rte_mbuf *frame, uint32_t dest_qp)
 {
 	if (path->hop.multicast) {
 		roce_lane_add(&worker->outbox.link, frame, frame->pkt_len);
-		if (!device_has_groups(worker->dev))
+		if (!roce_dev_has_groups(worker->dev))
 			return;
 		frame = rte_pktmbuf_copy(frame, worker->link->pool, 0, UINT32_MAX);
 		if (frame == NULL) {
