@@ -7,12 +7,7 @@
 #include "report.h"
 
 #define SMALL_MESSAGE 256 /* Up to here, messages a second say more than bits. */
-
-enum state {
-	STATE_NEAR,
-	STATE_FAR,
-	NB_STATES,
-};
+#define NB_STATES STATE_DISTURBED /* Those in which pairs are kept. */
 
 enum side {
 	SIDE_TEST,
@@ -28,7 +23,6 @@ struct pairs {
 	double c2c_ns[MAX_PAIRS];
 };
 
-static const char *const state_names[] = { [STATE_NEAR] = "near", [STATE_FAR] = "far" };
 static const char *const baseline_names[] = {
 	[BASELINE_RAW] = "raw", [BASELINE_RC] = "rc", [BASELINE_PLAIN] = "plain"
 };
@@ -73,27 +67,13 @@ figure_of(const struct sample *sample)
 	return sample->load.size <= SMALL_MESSAGE ? sample->mops : sample->gbps;
 }
 
-static enum state
-state_of(double c2c_ns)
-{
-	return c2c_ns < NEAR_NS ? STATE_NEAR : STATE_FAR;
-}
-
-static bool
-undisturbed(const struct sample *sample, enum state state)
-{
-	return !sample->preempted && state_of(sample->c2c_ns[0]) == state &&
-	       state_of(sample->c2c_ns[1]) == state;
-}
-
 static void
 keep_if_alike(struct pairs by_state[NB_STATES], const struct sample samples[NB_SIDES])
 {
 	const struct sample *test = &samples[SIDE_TEST], *baseline = &samples[SIDE_BASELINE];
-	enum state state = state_of(test->c2c_ns[0]);
-	struct pairs *pairs = &by_state[state];
+	struct pairs *pairs = by_state + test->state;
 
-	if (!undisturbed(test, state) || !undisturbed(baseline, state))
+	if (test->state == STATE_DISTURBED || baseline->state != test->state)
 		return;
 	pairs->figures[SIDE_TEST][pairs->count] = figure_of(test);
 	pairs->figures[SIDE_BASELINE][pairs->count] = figure_of(baseline);
@@ -195,7 +175,7 @@ seek_near_pairs(struct rig *rig, const struct comparison *comparison,
 
 	while (by_state[STATE_NEAR].count < rig->options->pairs && rte_rdtsc() < until) {
 		samples[side] = take_side(rig, comparison, side, until);
-		if (!undisturbed(&samples[side], STATE_NEAR))
+		if (samples[side].state != STATE_NEAR)
 			continue;
 		if (side == SIDE_BASELINE)
 			keep_if_alike(by_state, samples);

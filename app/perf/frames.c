@@ -20,6 +20,6 @@ frames_of(const struct roce_dev *dev, bool impaired)
 		.sent = count[ROCE_CNT_TX_FRAMES],
 		.dropped = faults.lost + faults.overflowed + count[ROCE_CNT_RX_DROP_ICRC] +
 			   count[ROCE_CNT_RX_DROP_MALFORMED] + count[ROCE_CNT_RX_DROP_TRUNCATED],
-		.resent = count[ROCE_CNT_TX_RESENT],
+		.resent = count[ROCE_CNT_TX_RESENT] + count[ROCE_CNT_TX_RESENT_RESPONSE],
 	};
 }

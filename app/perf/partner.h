@@ -45,9 +45,6 @@ job_step(struct job job)
 /* A cache line's round trip between the two cores, or 0 if there is only one. */
 double partner_distance_ns(void);
 
-/* A cache line's round trip between cores that share a cache is below this. */
-#define NEAR_NS 200
-
 /* Lets both cores sleep for a moment, after which a host may place them anew. */
 void partner_nap(void);
 

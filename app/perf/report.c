@@ -98,6 +98,7 @@ print_json(const struct rig *rig, const struct sample *sample)
 	printf(",\"frames_sent\":%" PRIu64 ",\"frames_dropped\":%" PRIu64
 	       ",\"frames_resent\":%" PRIu64,
 	       sample->frames.sent, sample->frames.dropped, sample->frames.resent);
+	printf(",\"state\":\"%s\"", state_names[sample->state]);
 	printf(",\"rtt_ns\":%.0f,\"rtt_p99_ns\":%.0f,\"c2c_ns\":%.0f}\n", sample->rtt_ns,
 	       sample->rtt_p99_ns, c2c_ns(sample));
 }

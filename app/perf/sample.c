@@ -8,6 +8,16 @@
 #define MAX_WARM_UP_MS 50
 /* Kernel threads take a little from every sample, even on an idle machine. */
 #define MAX_STOLEN 0.02
+/* A cache line's round trip between cores that share a cache is below this. */
+#define NEAR_NS 200
+
+const char *const state_names[] = { "near", "far", "disturbed" };
+
+static enum state
+state_of(double c2c_ns)
+{
+	return c2c_ns < NEAR_NS ? STATE_NEAR : STATE_FAR;
+}
 
 static void
 verified_run(struct engine *engine, uint64_t cycles, struct sample *sample)
@@ -26,7 +36,9 @@ verified_run(struct engine *engine, uint64_t cycles, struct sample *sample)
 	engine->verify(engine, &run);
 
 	ns = cycles_to_ns(run.elapsed);
-	sample->preempted = stolen > ns * MAX_STOLEN;
+	sample->state = state_of(sample->c2c_ns[0]);
+	if (stolen > ns * MAX_STOLEN || state_of(sample->c2c_ns[1]) != sample->state)
+		sample->state = STATE_DISTURBED;
 	sample->operations = run.operations;
 	sample->lost = run.lost;
 	sample->frames = run.frames;
@@ -44,7 +56,7 @@ sample_take(struct rig *rig, const struct workload *load, struct sampling how)
 	struct sample sample = { .load = *load };
 
 	engine->open(engine, load);
-	while (rte_rdtsc() < how.seek_near_until && partner_distance_ns() >= NEAR_NS)
+	while (rte_rdtsc() < how.seek_near_until && state_of(partner_distance_ns()) != STATE_NEAR)
 		partner_nap();
 	verified_run(engine, RTE_MIN(cycles / 4, ms_to_cycles(MAX_WARM_UP_MS)), &sample);
 	verified_run(engine, cycles, &sample);

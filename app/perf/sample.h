@@ -4,6 +4,15 @@
 
 #include "rig.h"
 
+/* How far apart the two cores were. */
+enum state {
+	STATE_NEAR,
+	STATE_FAR,
+	STATE_DISTURBED, /* They moved, or other work took their time. */
+};
+
+extern const char *const state_names[];
+
 /* The outcome of one timed and verified run. A figure that does not apply is 0. */
 struct sample {
 	struct workload load;
@@ -15,7 +24,7 @@ struct sample {
 	double rtt_ns; /* The median. */
 	double rtt_p99_ns;
 	double c2c_ns[2]; /* Before and after. */
-	bool preempted;
+	enum state state;
 };
 
 /* How to take a sample. */

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The instructions that a message takes stay within test/perf/budgets.txt."""
 
-import json
 import platform
 import subprocess
 import sys
@@ -13,11 +12,7 @@ SCRIPT = Path(__file__).parents[2] / "devtools/instructions.py"
 
 
 @pytest.fixture
-def count(build):
-    listed = json.loads((build / "meson-info/intro-buildoptions.json").read_text())
-    options = {option["name"]: option["value"] for option in listed}
-    if (options["b_sanitize"], options["optimization"]) != ("none", "3"):
-        pytest.skip("the budgets are those of the plain build")
+def count(build, plain_build):
     if platform.machine() != "x86_64":
         pytest.skip("the budgets are those of x86-64")
 
