@@ -9,6 +9,7 @@ project('roce-pmd', 'c',
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-DROCE_VERSION="@0@"'.format(meson.project_version()),
         '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wundef', '-Wvla',
+        '-Wno-missing-field-initializers',
         language: 'c')
 
 # PREFETCHW, which CPUs that lack it ignore.
@@ -70,6 +71,7 @@ roce_dep = declare_dependency(
         include_directories: roce_public_dirs,
         dependencies: [dpdk, verbs_headers])
 meson.override_dependency('libroce', roce_dep)
+
 # For the apps and tests, which also use the library's own parser and helpers.
 roce_internal_dep = declare_dependency(link_with: libroce.get_static_lib(),
         include_directories: [roce_public_dirs, roce_private_dir],

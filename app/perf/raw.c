@@ -25,7 +25,7 @@ struct raw {
 };
 
 static const struct raw_path *
-fastest_path(size_t payload)
+fastest_path(size_t payload __rte_unused)
 {
 #ifdef RTE_ARCH_X86_64
 	if (__builtin_cpu_supports("vpclmulqdq") && __builtin_cpu_supports("avx2")) {

@@ -4,6 +4,8 @@
 
 /* What every libibverbs call does: tell whose object it has, lock, and report as libibverbs. */
 
+#include <stdlib.h>
+
 #include "common/log.h"
 #include "runtime.h"
 

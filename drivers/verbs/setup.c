@@ -2,6 +2,7 @@
 #include <argz.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 
 #include <rte_eal.h>

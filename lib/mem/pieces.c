@@ -5,6 +5,7 @@
 #include <rte_bitops.h>
 
 #include "common/log.h"
+#include "common/order.h"
 #include "mem/pieces.h"
 
 static const struct roce_layout_ops pieces_ops = {
@@ -117,7 +118,7 @@ roce_pieces_write(struct roce_layout *layout, uint64_t offset, const uint8_t *fr
 		uint8_t *to = (uint8_t *)(piece->base + offset);
 
 		memcpy(to, from, part - 1);
-		__atomic_store_n(&to[part - 1], from[part - 1], __ATOMIC_RELEASE);
+		roce_store_last_byte(&to[part - 1], from[part - 1]);
 		from += part;
 		offset += part;
 		length -= part;

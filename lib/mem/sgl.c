@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <string.h>
 
+#include "common/order.h"
 #include "mem/sgl.h"
 
 struct piece {
@@ -100,7 +101,7 @@ roce_sgl_scatter(const struct roce_key_user *user, const struct roce_sgl_range *
 			uint32_t last = piece->length - 1;
 
 			memcpy(to, from, last);
-			__atomic_store_n(&to[last], from[last], __ATOMIC_RELEASE);
+			roce_store_last_byte(&to[last], from[last]);
 		}
 		from += piece->length;
 	}

@@ -8,7 +8,9 @@
 
 #include <rte_ip.h>
 #include <rte_udp.h>
+#include <rte_vect.h>
 
+#include "common/order.h"
 #include "wire/icrc.h"
 
 /*
@@ -112,7 +114,7 @@ roce_copy_end(struct roce_copy *copy)
 	uint32_t last = copy->length - 1;
 
 	if (copy->ends_message)
-		__atomic_store_n(&copy->to[last], copy->from[last], __ATOMIC_RELEASE);
+		roce_store_last_byte(&copy->to[last], copy->from[last]);
 	copy->length = 0;
 }
 

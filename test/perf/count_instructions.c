@@ -77,8 +77,14 @@ respond(void *server)
 	traffic_reap(server);
 }
 
+#if __has_attribute(noipa)
+#define KEEPS_ITS_NAME __attribute__((noipa))
+#else
+#define KEEPS_ITS_NAME __rte_noinline
+#endif
+
 /* Callgrind counts what this calls, and dumps its counts on return. */
-static __attribute__((noipa)) uint64_t
+static KEEPS_ITS_NAME uint64_t
 counted_run(struct end *client, struct run *run)
 {
 	return traffic_run(client, run, TIMEOUT_MS);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <arpa/inet.h>
+#include <stdlib.h>
 
 #include "common/frame.h"
 #include "support/eal.h"

@@ -150,6 +150,8 @@ TEST(vlan_and_priority_tags)
 		net->hook = check_tag;
 		net->hook_arg = &tci;
 		transfer_each_way(MTU + 1);
+		net->hook = NULL;
+		net->hook_arg = NULL;
 	}
 }
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The way of control frames in and out, shown mostly with ping. */
 
+#include <stdlib.h>
+
 #include "support/host_rig.h"
 
 static const struct family {

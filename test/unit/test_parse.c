@@ -53,7 +53,7 @@ static void
 expect_parsed(const struct packet *sent, size_t trailer)
 {
 	const size_t length = packet_build(sent, frame);
-	struct roce_packet packet;
+	struct roce_packet packet = { 0 };
 	struct packet reference;
 
 	assert_true(packet_read(&reference, frame, length));
