@@ -14,6 +14,7 @@ test_dep = declare_dependency(include_directories: test_dir,
 
 # Sorted, one to a line.
 subdir('cm')
+subdir('fuzz')
 subdir('interop')
 subdir('netsim')
 subdir('perf')

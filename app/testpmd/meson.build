@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-sources = files(
+# These are also fuzzed, without the input and the waiting around them.
+testpmd_commands = files(
         'args.c',
         'buffer.c',
         'cmd_addr.c',
@@ -23,15 +24,12 @@ sources = files(
         'complete.c',
         'control.c',
         'flow.c',
-        'loop.c',
-        'main.c',
         'manager.c',
         'object.c',
-        'prompt.c',
         'report.c',
-        'script.c',
         'server.c',
         'values.c',
         'words.c',
 )
+sources = testpmd_commands + files('loop.c', 'main.c', 'prompt.c', 'script.c')
 deps += replay_dep
