@@ -155,6 +155,7 @@ acknowledge(struct roce_qp *qp, uint32_t psn)
 static void
 implied_nak(struct roce_qp *qp)
 {
+	roce_worker_count(qp->worker, ROCE_CNT_RX_DROP_SEQUENCE);
 	if (!qp->requester.recovering)
 		roce_worker_count(qp->worker, ROCE_CNT_IMPLIED_NAK);
 	recover(qp);
@@ -265,7 +266,6 @@ receive_answer(struct roce_qp *qp, const struct roce_packet *packet, uint32_t ps
 	uint8_t asked;
 
 	if (unlikely(psn != requester->unacked_psn) && !acknowledge(qp, psn)) {
-		roce_worker_count(qp->worker, ROCE_CNT_RX_DROP_SEQUENCE);
 		implied_nak(qp);
 		return;
 	}

@@ -209,6 +209,20 @@ TEST(a_later_response_is_an_implied_nak)
 	assert_int_equal(side_counter(a, IMPLIED_NAK), 1);
 }
 
+TEST(each_ack_beyond_a_missing_response_is_counted)
+{
+	static const uint8_t syndromes[] = { SYNDROME_ACK, SYNDROME_RNR, SYNDROME_ACCESS };
+
+	SCRIPT();
+	post(a, ROCE_WR_READ, 0, 8);
+	post(a, ROCE_WR_SEND, 8, 8);
+	skip_frames();
+	inject(acknowledge(SYNDROME_ACK, 1));
+	skip_frames();
+	for (size_t i = 0; i < RTE_DIM(syndromes); i++)
+		expect_drop(acknowledge(syndromes[i], 1), a, RX_DROP_SEQUENCE);
+}
+
 TEST(a_response_acknowledges_earlier_requests)
 {
 	SCRIPT();
@@ -313,6 +327,7 @@ main(void)
 		SCENE(every_rnr_code_has_its_delay),
 		SCENE(a_sequence_nak_does_not_end_an_rnr_wait),
 		SCENE(a_later_response_is_an_implied_nak),
+		SCENE(each_ack_beyond_a_missing_response_is_counted),
 		SCENE(a_response_acknowledges_earlier_requests),
 		SCENE(reads_and_atomics_keep_to_the_depth),
 		SCENE(the_window_stops_a_long_message),
