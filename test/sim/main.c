@@ -6,8 +6,10 @@
 #include <getopt.h>
 #include <inttypes.h>
 #include <malloc.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/time.h>
 
 #include "sim.h"
 #include "support/eal.h"
@@ -15,6 +17,7 @@
 #define DEFAULT_RUNS 1000
 #define LONGEST_STEP (50 * VNET_US)
 #define LONGEST_STALL VNET_SECOND
+#define LONGEST_RUN_CPU_SECONDS 30
 #define HEAP_RESERVE (8 * LONGEST_MESSAGE) /* for what follows from work already made up */
 
 struct coverage coverage;
@@ -93,11 +96,27 @@ step(bool finishing)
 	return pending;
 }
 
+/* An endless loop fails like any other fault, so that its seed is named. */
+static void
+give_up(int signal_number __rte_unused)
+{
+	fail_msg("the run does not end");
+}
+
+static void
+limit_cpu_time(time_t seconds)
+{
+	const struct itimerval timer = { .it_value.tv_sec = seconds };
+
+	assert_int_equal(setitimer(ITIMER_VIRTUAL, &timer, NULL), 0);
+}
+
 static void
 run(void)
 {
 	unsigned int pace;
 
+	limit_cpu_time(LONGEST_RUN_CPU_SECONDS);
 	world_build(seed);
 	world.net->hook = watch_wire;
 	pace = 1 + below(16);
@@ -192,6 +211,7 @@ main(int argc, char **argv)
 	/* Memory that went back to the kernel would have to be faulted in again by each run. */
 	mallopt(M_MMAP_THRESHOLD, HEAP_SIZE);
 	mallopt(M_TRIM_THRESHOLD, INT_MAX);
+	sigaction(SIGVTALRM, &(struct sigaction){ .sa_handler = give_up }, NULL);
 	memory_init();
 	test_eal_init();
 	failures = cmocka_run_group_tests(tests, NULL, NULL);
