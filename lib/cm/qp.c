@@ -160,7 +160,7 @@ roce_cm_adopt_qp(struct roce_cm_id *id, const struct roce_cm_param *param, enum 
 	id->manages_qp = true;
 	id->owns_qp = param->qp == NULL;
 	*type = qp->type;
-	*srq = qp->cold.srq != NULL;
+	*srq = roce_qp_srq(qp) != NULL;
 	return 0;
 }
 

@@ -89,7 +89,9 @@ open_worker(struct roce_dev *dev, uint16_t index)
 	worker->worker_bits = dev->worker_bits;
 	worker->now = roce_dev_now(dev);
 	worker->kernel = *roce_icrc_kernel(0);
-	TAILQ_INIT(&worker->ready);
+	TAILQ_INIT(&worker->brief);
+	TAILQ_INIT(&worker->bulky);
+	TAILQ_INIT(&worker->holds);
 	TAILQ_INIT(&worker->notified);
 	roce_wheel_init(&worker->wheel, worker->now);
 	roce_outbox_init(worker);
@@ -104,6 +106,8 @@ free_worker(struct roce_worker *worker)
 {
 	roce_frame_ring_free(worker->handoff);
 	roce_qp_table_fini(worker);
+	for (unsigned int kind = 0; kind < ROCE_STOCK_KINDS; kind++)
+		roce_stock_fini(&worker->stocks[kind]);
 	free(worker);
 }
 

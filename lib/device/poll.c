@@ -8,7 +8,7 @@
 static __rte_always_inline bool
 has_output(const struct roce_worker *worker)
 {
-	return !TAILQ_EMPTY(&worker->ready) || !roce_outbox_empty(&worker->outbox) ||
+	return worker->nb_ready != 0 || !roce_outbox_empty(&worker->outbox) ||
 	       worker->cq_overflowed;
 }
 

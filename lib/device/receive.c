@@ -3,7 +3,8 @@
 
 #include "device/receive.h"
 #include "transport/outbox.h"
-#include "transport/transport.h"
+#include "transport/recovery.h"
+#include "transport/throttle.h"
 #include "wire/parse.h"
 
 #define PKEY_MEMBERSHIP 0x8000
@@ -46,13 +47,34 @@ is_on_path(const struct roce_path *path, const struct roce_packet *packet)
 		      2 * sizeof(union ibv_gid)) == 0;
 }
 
+/* For an opcode that is not of the QP's transport. */
+static __rte_noinline enum roce_counter
+deliver_control(struct roce_qp *qp, const struct roce_packet *packet)
+{
+	if (packet->flags & ROCE_F_CNP)
+		roce_throttle_take_cnp(qp);
+	else if ((packet->flags & ROCE_F_RECOVERY) == 0 || !roce_notice_receive(qp, packet))
+		return ROCE_CNT_RX_DROP_OPCODE;
+	return ADMITTED;
+}
+
+/* Fewer ACKs would not help a congested port, and RoCEv1 has no ECN. */
+static __rte_always_inline bool
+asks_for_cnp(const struct roce_path *path, const struct roce_packet *packet)
+{
+	return unlikely((~packet->net[1] & path->ecn_bits) == 0) &&
+	       (packet->flags & ROCE_F_ACK) == 0 && packet->net_type != ROCE_NET_V1;
+}
+
 static __rte_always_inline enum roce_counter
 deliver_connected(struct roce_qp *qp, const struct roce_packet *packet)
 {
 	if (unlikely(!is_on_path(&qp->path, packet)))
 		return ROCE_CNT_RX_DROP_WRONG_PEER;
 	if (unlikely((packet->bth->opcode & ROCE_TRANSPORT_MASK) != qp->transport))
-		return packet->flags & ROCE_F_CNP ? ROCE_CNT_RX_CNP : ROCE_CNT_RX_DROP_OPCODE;
+		return deliver_control(qp, packet);
+	if (asks_for_cnp(&qp->path, packet))
+		roce_throttle_take_mark(qp);
 	if (unlikely(qp->state == IBV_QPS_RTR)) {
 		if (packet->flags & ROCE_F_RESPONSE)
 			return ROCE_CNT_RX_DROP_QP_STATE;

@@ -23,7 +23,7 @@ roce_srq_limit_reached(struct roce_srq *srq)
 void
 roce_recv_hold(struct roce_qp *qp, const struct roce_recv_wqe *wqe)
 {
-	memcpy(qp->held_recv, wqe, roce_recv_wqe_size(wqe->num_sge));
+	memcpy(roce_qp_held_recv(qp), wqe, roce_recv_wqe_size(wqe->num_sge));
 	roce_recv_take(qp);
 	qp->responder.holds_recv = true;
 }

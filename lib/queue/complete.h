@@ -33,7 +33,7 @@ roce_recv_peek(const struct roce_qp *qp)
 	const struct roce_ring *ring = &qp->rq->ring;
 
 	if (qp->responder.holds_recv)
-		return qp->held_recv;
+		return roce_qp_held_recv(qp);
 	return roce_ring_used(ring) != 0 ? roce_ring_at(ring, ring->tail) : NULL;
 }
 
@@ -51,7 +51,7 @@ roce_recv_take(struct roce_qp *qp)
 	}
 	rq->ring.tail++;
 	if (unlikely(roce_ring_used(&rq->ring) < rq->limit))
-		roce_srq_limit_reached(qp->cold.srq);
+		roce_srq_limit_reached(roce_qp_srq(qp));
 }
 
 /* Takes the receive out of its queue, which other QPs may share, and keeps it for this one. */

@@ -50,6 +50,7 @@ roce_path_set(struct roce_dev *dev, struct roce_path *path, const struct ibv_ah_
 	roce_path_fini(dev, path);
 	*path = (struct roce_path){ .hop = hop, .vlan_id = source.vlan_id };
 	roce_template_init(&path->template, &conf);
+	path->ecn_bits = ROCE_ECN_MASK << (path->template.net_type == ROCE_NET_IPV4 ? 0 : 4);
 	set_reply_addresses(path, &attr->grh.dgid, &source.gid);
 	return 0;
 }

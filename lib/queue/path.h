@@ -11,6 +11,7 @@ struct roce_path {
 	struct roce_template template;
 	struct roce_next_hop hop; /* `mac` is NULL while the path is not set */
 	uint16_t vlan_id;
+	uint8_t ecn_bits; /* where they lie in the second byte of the IP header */
 	/* Source, then destination, as a frame from the peer has them: 8 bytes for IPv4. */
 	uint8_t reply_addresses[32];
 };

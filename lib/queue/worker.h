@@ -8,6 +8,7 @@
 
 #include "common/count.h"
 #include "queue/object.h"
+#include "queue/stock.h"
 #include "queue/timer.h"
 #include "wire/icrc.h"
 
@@ -50,13 +51,27 @@ struct roce_outbox {
 	struct rte_mbuf *spares[2 * ROCE_BURST]; /* raw mbufs, taken from the end */
 };
 
+/* What selective recovery draws on. */
+enum roce_stock_kind {
+	ROCE_STOCK_HELD,
+	ROCE_STOCK_HOLD,
+	ROCE_STOCK_BOARD,
+	ROCE_STOCK_WISH,
+	ROCE_STOCK_KINDS
+};
+
+TAILQ_HEAD(roce_qp_list, roce_qp);
+
 struct roce_worker {
 	struct roce_dev *dev;
 	struct roce_link *link;
 	uint64_t now; /* read once a poll */
 	struct roce_icrc_kernel kernel;
 	struct roce_copy copy; /* checked payload that has yet to reach user memory */
-	TAILQ_HEAD(, roce_qp) ready; /* QPs that may have something to send */
+	/* QPs that may have something to send: a little, or more than a burst. */
+	struct roce_qp_list brief, bulky;
+	uint32_t nb_ready;
+	bool bulky_first; /* they got nothing of the last burst */
 	/* Indexed by (QP number >> worker_bits) & qp_mask. GSI QPs are not in it. */
 	struct roce_qp **qps;
 	uint32_t qp_mask;
@@ -71,6 +86,8 @@ struct roce_worker {
 	struct roce_counters counters;
 	struct roce_wheel wheel;
 
+	struct roce_stock stocks[ROCE_STOCK_KINDS];
+	TAILQ_HEAD(, roce_hold) holds;
 	struct roce_timer link_timer; /* worker 0: watches the link's state */
 	TAILQ_HEAD(, roce_cq) notified;
 	LIST_HEAD(, roce_qp) all_qps;

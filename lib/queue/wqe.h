@@ -42,6 +42,12 @@ struct roce_send_wqe {
 			uint32_t qp_num;
 			uint32_t qkey;
 		} ud;
+		/* READ: the size of its pieces, as shifts, before and from `piece_switch`. */
+		struct {
+			uint8_t as_remote[16];
+			uint32_t piece_switch;
+			uint8_t piece_shift[2];
+		} read;
 		struct roce_bind bind;
 		struct roce_reg reg;
 	};

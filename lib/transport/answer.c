@@ -2,7 +2,8 @@
 /* Sends what an RC responder owes: READ responses, atomic results, ACKs and NAKs, in PSN order. */
 
 #include "transport/payload.h"
-#include "transport/transport.h"
+#include "transport/recovery.h"
+#include "transport/throttle.h"
 
 static const uint8_t read_response[4] = {
 	[0] = ROCE_OP_READ_RESPONSE_MIDDLE,
@@ -55,39 +56,127 @@ refuse_read(struct roce_qp *qp, struct roce_answer *answer, uint64_t mac)
 }
 
 bool
+roce_answer_find(const struct roce_qp *qp, uint32_t psn, uint32_t *index)
+{
+	for (uint32_t age = 1; age <= qp->responder.nb_answers; age++) {
+		const struct roce_answer *answer;
+
+		*index = qp->responder.answer_head - age;
+		answer = roce_answer_at(qp, *index);
+		if (psn - answer->first_psn < answer->end_psn - answer->first_psn)
+			return true;
+	}
+	return false;
+}
+
+void
+roce_answer_again(struct roce_qp *qp, uint32_t index, uint32_t psn)
+{
+	struct roce_answer *answer = roce_answer_at(qp, index);
+
+	if (roce_before(psn, answer->next_psn)) {
+		roce_count_add(&qp->worker->counters, ROCE_CNT_TX_RESENT_RESPONSE,
+			       answer->next_psn - psn);
+		answer->next_psn = psn;
+	}
+	qp->responder.answer_owed = roce_earlier(qp->responder.answer_owed, index);
+	roce_qp_schedule(qp);
+}
+
+/* How an attempt at one response ended. */
+enum attempt {
+	SENT,
+	NO_ROOM,
+	GATED,
+	KEY_GONE,
+};
+
+static __rte_always_inline enum attempt
+send_response(struct roce_qp *qp, struct roce_head *head, const struct roce_answer *answer,
+	      uint32_t psn, int *budget)
+{
+	struct roce_worker *worker = qp->worker;
+	const struct ibv_sge source = { answer->address_or_result, answer->length, answer->rkey };
+	uint32_t offset = (psn - answer->first_psn) << qp->params.mtu_shift;
+	bool first = psn == answer->first_psn, last = psn + 1 == answer->end_psn;
+	uint32_t length = last ? source.length - offset : roce_qp_mtu(qp);
+	uint8_t opcode = read_response[first * ROCE_F_FIRST | last * ROCE_F_LAST];
+	const uint8_t *payload = worker->tx_scratch;
+
+	if ((*budget)-- == 0)
+		return NO_ROOM;
+	if (unlikely(roce_throttle_is_on(qp))) {
+		if (qp->throttle.gate > worker->now) {
+			roce_scheduler_wake_at(qp, qp->throttle.gate);
+			return GATED;
+		}
+		roce_throttle_charge(qp, length);
+	}
+	if (length != 0) {
+		payload = roce_payload_fetch(qp, (struct roce_sgl_range){ &source, offset, length,
+									  IBV_ACCESS_REMOTE_READ });
+		if (unlikely(payload == NULL))
+			return KEY_GONE;
+	}
+	roce_head_set_bth(head, answer->atomic ? ROCE_OP_ATOMIC_ACK : opcode, false,
+			  qp->params.dest_qp_num, psn & ROCE_24_BITS);
+	roce_head_set_aeth(head, ROCE_SYNDROME_ACK, answer->msn, answer->address_or_result);
+	return roce_outbox_send(worker, &qp->path, head, payload, length) ? SENT : NO_ROOM;
+}
+
+/* The responses that the peer has wished for, as far as they had been sent before. */
+static __rte_noinline enum attempt
+grant_wish(struct roce_qp *qp, uint64_t mac, int *budget)
+{
+	struct roce_wish *wish = qp->responder.wish;
+	struct roce_head head = { .dest_mac = mac };
+	uint32_t index, end = wish->base + ROCE_PSN_SPAN;
+
+	ROCE_PSN_SET_FOREACH(psn, &wish->wanted, wish->base, end) {
+		if (roce_answer_find(qp, psn, &index) &&
+		    roce_before(psn, roce_answer_at(qp, index)->next_psn)) {
+			enum attempt attempt =
+				send_response(qp, &head, roce_answer_at(qp, index), psn, budget);
+
+			if (attempt == KEY_GONE) {
+				if (!send_aeth(qp, mac, psn, ROCE_SYNDROME_ACCESS))
+					return NO_ROOM;
+				break;
+			}
+			if (attempt != SENT)
+				return attempt;
+			roce_worker_count(qp->worker, ROCE_CNT_TX_RESENT_RESPONSE);
+		}
+		roce_psn_set_remove(&wish->wanted, psn);
+	}
+	roce_gaps_drop_wish(qp);
+	return SENT;
+}
+
+bool
 roce_answers_send(struct roce_qp *qp, uint64_t mac, int budget)
 {
 	struct roce_responder *responder = &qp->responder;
-	struct roce_worker *worker = qp->worker;
 	struct roce_head head = { .dest_mac = mac };
+	enum attempt attempt;
 
+	if (unlikely(responder->wish != NULL)) {
+		int left = budget;
+
+		attempt = grant_wish(qp, mac, &left);
+		if (attempt != SENT)
+			return attempt == NO_ROOM;
+		budget = left;
+	}
 	for (; responder->answer_owed != responder->answer_head; responder->answer_owed++) {
 		struct roce_answer *answer = roce_answer_at(qp, responder->answer_owed);
-		const struct ibv_sge source = { answer->address_or_result, answer->length,
-						answer->rkey };
 
 		for (; answer->next_psn != answer->end_psn; answer->next_psn++) {
-			uint32_t psn = answer->next_psn;
-			uint32_t offset = (psn - answer->first_psn) << qp->params.mtu_shift;
-			bool first = psn == answer->first_psn, last = psn + 1 == answer->end_psn;
-			uint32_t length = last ? source.length - offset : roce_qp_mtu(qp);
-			uint8_t opcode = read_response[first * ROCE_F_FIRST | last * ROCE_F_LAST];
-			const uint8_t *payload = worker->tx_scratch;
-
-			if (budget-- == 0)
-				return true;
-			if (length != 0)
-				payload = roce_payload_fetch(
-					qp, (struct roce_sgl_range){ &source, offset, length,
-								     IBV_ACCESS_REMOTE_READ });
-			if (unlikely(length != 0 && payload == NULL))
+			attempt = send_response(qp, &head, answer, answer->next_psn, &budget);
+			if (unlikely(attempt == KEY_GONE))
 				return refuse_read(qp, answer, mac);
-			roce_head_set_bth(&head, answer->atomic ? ROCE_OP_ATOMIC_ACK : opcode,
-					  false, qp->params.dest_qp_num, psn & ROCE_24_BITS);
-			roce_head_set_aeth(&head, ROCE_SYNDROME_ACK, answer->msn,
-					   answer->address_or_result);
-			if (!roce_outbox_send(worker, &qp->path, &head, payload, length))
-				return true;
+			if (attempt != SENT)
+				return attempt == NO_ROOM;
 		}
 		if (responder->answer_new == responder->answer_owed)
 			responder->answer_new++;

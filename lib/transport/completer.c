@@ -2,10 +2,12 @@
 /* The half of an RC requester that takes responses: completion, going back, and giving up. */
 
 #include "queue/complete.h"
+#include "transport/hold.h"
 #include "transport/payload.h"
-#include "transport/transport.h"
+#include "transport/recovery.h"
+#include "transport/window.h"
 
-#define ACK_TIMEOUT_UNIT_NS UINT64_C(4096)
+#define FAR_AHEAD (UINT32_C(1) << 30)
 #define ENDLESS_RNR_RETRIES 7
 #define RNR_CODE_MASK 0x1f
 
@@ -20,78 +22,72 @@ rnr_delay_ns(unsigned int code)
 	return (code % 2 == 0 ? UINT64_C(10000) : UINT64_C(15000)) << code / 2;
 }
 
-static void
-restart_ack_timer(struct roce_qp *qp, uint64_t from)
+void
+roce_completer_go_back(struct roce_qp *qp, uint32_t lost)
 {
-	uint64_t deadline = from + (ACK_TIMEOUT_UNIT_NS << qp->params.timeout);
+	struct roce_requester *requester = &qp->requester;
 
-	if (qp->params.timeout == 0)
-		return;
-	qp->requester.ack_deadline = deadline;
-	if (unlikely(!roce_timer_armed(&qp->ack_timer) || qp->ack_timer.expiry > deadline))
-		roce_timer_arm(&qp->worker->wheel, &qp->ack_timer, deadline);
+	requester->next_wqe = qp->sq.tail;
+	requester->next_psn = requester->unacked_psn;
+	requester->reads_in_flight = 0;
+	roce_repair_abandon(qp);
+	if (lost != 0)
+		roce_window_note_loss(qp, lost);
+	if (roce_window_is_timing(qp)) {
+		roce_window_spoil_sample(qp);
+		roce_window_end_round(qp, requester->unacked_psn);
+	}
+	roce_repair_settle(qp);
+	roce_requester_attend_at(qp, requester->unacked_psn + 1);
 }
 
 void
-roce_completer_expect(struct roce_qp *qp)
-{
-	if (qp->requester.ack_deadline == ROCE_NEVER)
-		restart_ack_timer(qp, qp->worker->now);
-}
-
-/* Sending goes on from the oldest unacknowledged PSN. */
-static void
-go_back(struct roce_qp *qp)
-{
-	qp->requester.next_wqe = qp->sq.tail;
-	qp->requester.next_psn = qp->requester.unacked_psn;
-	qp->requester.reads_in_flight = 0;
-	roce_qp_schedule(qp);
-}
-
-static void
-retry(struct roce_qp *qp)
+roce_completer_retry(struct roce_qp *qp)
 {
 	if (qp->requester.retries_used++ >= qp->params.retry_cnt) {
 		roce_worker_count(qp->worker, ROCE_CNT_RETRY_EXCEEDED);
 		roce_transport_fail_send(qp, IBV_WC_RETRY_EXC_ERR);
 		return;
 	}
-	go_back(qp);
-	restart_ack_timer(qp, qp->worker->now);
+	roce_completer_go_back(qp, 1);
+	qp->requester.waiting_since = qp->worker->now;
+	roce_ack_timer_arm(qp);
 }
 
-/* However many frames show a loss, it gets one retry; further ones are the timer's. */
-static void
-recover(struct roce_qp *qp)
+void
+roce_completer_recover(struct roce_qp *qp)
 {
 	if (qp->requester.recovering || qp->requester.rnr_waiting)
 		return;
 	qp->requester.recovering = true;
-	retry(qp);
+	roce_completer_retry(qp);
+	if (qp->state != IBV_QPS_ERR)
+		roce_repair_greet(qp);
 }
 
-void
-roce_completer_timer(struct roce_timer *timer)
+/* Progress while a packet is timed, or after any trouble. */
+static __rte_noinline void
+attend(struct roce_qp *qp)
 {
-	struct roce_qp *qp = container_of(timer, struct roce_qp, ack_timer);
 	struct roce_requester *requester = &qp->requester;
-	struct roce_worker *worker = qp->worker;
 
-	if (requester->ack_deadline == ROCE_NEVER)
-		return;
-	if (requester->ack_deadline > worker->now) {
-		roce_timer_arm(&worker->wheel, timer, requester->ack_deadline);
-	} else if (requester->next_psn == requester->unacked_psn &&
-		   requester->not_before > worker->now) {
-		/* The rate limit has not let the last retry out yet. */
-		restart_ack_timer(qp, requester->not_before);
-	} else {
-		roce_worker_count(worker, ROCE_CNT_ACK_TIMEOUT);
-		roce_next_hop_doubt(worker->dev->net, &qp->path.hop);
-		requester->recovering = false;
-		retry(qp);
-	}
+	requester->attend_psn = requester->unacked_psn + FAR_AHEAD;
+	requester->retries_used = 0;
+	requester->rnr_retries_used = 0;
+	requester->recovering = false;
+	if (requester->rnr_waiting)
+		requester->waiting_since = ROCE_NEVER;
+	roce_ack_timer_heard(qp);
+	/* Responses to the first attempt can overtake a resend. */
+	if (roce_before(requester->next_psn, requester->unacked_psn) ||
+	    roce_before(requester->next_wqe, qp->sq.tail))
+		roce_completer_go_back(qp, 0);
+	if (requester->next_psn != requester->highest_psn)
+		roce_requester_attend_at(qp, requester->unacked_psn + 1);
+	if (requester->responses != NULL)
+		roce_qp_owe_errand(qp, ROCE_ERRAND_WISH);
+	roce_repair_settle(qp);
+	roce_ack_timer_arm(qp);
 }
 
 /* Everything before `psn`, which is further than before, has been dealt with. */
@@ -101,17 +97,9 @@ progress(struct roce_qp *qp, uint32_t psn)
 	struct roce_requester *requester = &qp->requester;
 
 	requester->unacked_psn = psn;
-	requester->retries_used = 0;
-	requester->rnr_retries_used = 0;
-	requester->recovering = false;
-	if (psn == requester->highest_psn || requester->rnr_waiting)
-		requester->ack_deadline = ROCE_NEVER;
-	else
-		restart_ack_timer(qp, qp->worker->now);
-	/* Responses to the first attempt can overtake a resend. */
-	if (unlikely(roce_before(requester->next_psn, psn) ||
-		     roce_before(requester->next_wqe, qp->sq.tail)))
-		go_back(qp);
+	requester->waiting_since = psn == requester->highest_psn ? ROCE_NEVER : qp->worker->now;
+	if (unlikely(!roce_before(psn, requester->attend_psn)))
+		attend(qp);
 	if (roce_requester_has_work(qp))
 		roce_qp_schedule(qp);
 	if (unlikely(requester->draining))
@@ -138,12 +126,8 @@ retire_to(struct roce_qp *qp, uint32_t psn)
 	return psn;
 }
 
-/*
- * The peer has executed everything before `psn`. Returns false if that includes a READ or an atomic
- * whose response has not come: no ACK can stand in for one.
- */
-static bool
-acknowledge(struct roce_qp *qp, uint32_t psn)
+bool
+roce_completer_acknowledge(struct roce_qp *qp, uint32_t psn)
 {
 	uint32_t reached = retire_to(qp, psn);
 
@@ -158,7 +142,17 @@ implied_nak(struct roce_qp *qp)
 	roce_worker_count(qp->worker, ROCE_CNT_RX_DROP_SEQUENCE);
 	if (!qp->requester.recovering)
 		roce_worker_count(qp->worker, ROCE_CNT_IMPLIED_NAK);
-	recover(qp);
+	roce_completer_recover(qp);
+}
+
+/* The peer has sent all responses before `high`, and `packet`, if not NULL, is the last of them. */
+static __rte_noinline void
+miss_response(struct roce_qp *qp, const struct roce_packet *packet, uint32_t high)
+{
+	if (!roce_repair_miss_response(qp, packet, high))
+		implied_nak(qp);
+	else if (packet == NULL)
+		roce_worker_count(qp->worker, ROCE_CNT_RX_DROP_SEQUENCE);
 }
 
 static void
@@ -179,10 +173,10 @@ receive_rnr_nak(struct roce_qp *qp, unsigned int code)
 	requester->retries_used = 0;
 	requester->recovering = false;
 	requester->rnr_waiting = true;
-	requester->ack_deadline = ROCE_NEVER;
+	requester->waiting_since = ROCE_NEVER;
 	requester->not_before =
 		RTE_MAX(requester->not_before, qp->worker->now + rnr_delay_ns(code));
-	go_back(qp);
+	roce_completer_go_back(qp, 0);
 }
 
 static enum ibv_wc_status
@@ -203,12 +197,12 @@ nak_status(uint8_t syndrome)
 static __rte_noinline void
 receive_nak(struct roce_qp *qp, uint32_t psn, uint8_t syndrome)
 {
-	bool in_order = acknowledge(qp, psn);
+	bool in_order = roce_completer_acknowledge(qp, psn);
 	const struct roce_send_wqe *oldest = roce_ring_at(&qp->sq, qp->sq.tail);
 
 	if (syndrome == ROCE_SYNDROME_SEQUENCE) {
 		roce_worker_count(qp->worker, ROCE_CNT_RX_SEQ_NAK);
-		recover(qp);
+		roce_completer_recover(qp);
 	} else if (!in_order && !roce_before(psn, oldest->end_psn)) {
 		implied_nak(qp);
 	} else if ((syndrome & ROCE_SYNDROME_CLASS) == ROCE_SYNDROME_RNR) {
@@ -226,7 +220,7 @@ take_read_response(struct roce_qp *qp, const struct roce_send_wqe *wqe,
 	uint32_t offset = (psn - wqe->first_psn) << qp->params.mtu_shift;
 	const struct roce_sgl_range range = { wqe->sges, offset, packet->length,
 					      IBV_ACCESS_LOCAL_WRITE };
-	bool last = psn + 1 == roce_read_piece_end(qp, wqe, psn);
+	bool last = psn + 1 == roce_read_piece_end(wqe, psn);
 
 	/* A READ asked again from its middle may begin with First or with Middle. */
 	if (unlikely(packet->length != RTE_MIN(roce_qp_mtu(qp), wqe->length - offset) ||
@@ -265,8 +259,8 @@ receive_answer(struct roce_qp *qp, const struct roce_packet *packet, uint32_t ps
 	const struct roce_send_wqe *wqe;
 	uint8_t asked;
 
-	if (unlikely(psn != requester->unacked_psn) && !acknowledge(qp, psn)) {
-		implied_nak(qp);
+	if (unlikely(psn != requester->unacked_psn) && !roce_completer_acknowledge(qp, psn)) {
+		miss_response(qp, packet, psn + 1);
 		return;
 	}
 	wqe = roce_ring_at(&qp->sq, qp->sq.tail);
@@ -290,6 +284,9 @@ receive_answer(struct roce_qp *qp, const struct roce_packet *packet, uint32_t ps
 		retire_to(qp, psn);
 	}
 	progress(qp, psn);
+	if (unlikely(requester->hold != NULL))
+		roce_hold_release(qp, &requester->hold, &requester->unacked_psn,
+				  roce_completer_receive);
 }
 
 void
@@ -311,6 +308,6 @@ roce_completer_receive(struct roce_qp *qp, const struct roce_packet *packet)
 	syndrome = *(const uint8_t *)roce_packet_ext(packet);
 	if (unlikely(syndrome & ROCE_SYNDROME_CLASS))
 		receive_nak(qp, psn, syndrome);
-	else if (unlikely(!acknowledge(qp, psn + 1)))
-		implied_nak(qp);
+	else if (unlikely(!roce_completer_acknowledge(qp, psn + 1)))
+		miss_response(qp, NULL, psn + 1);
 }

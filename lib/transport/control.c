@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "transport/control.h"
 #include "queue/complete.h"
+#include "transport/hold.h"
 #include "transport/outbox.h"
-#include "transport/transport.h"
-
-#define WINDOW_PACKETS 256
+#include "transport/recovery.h"
+#include "transport/window.h"
 
 static void
 wake(struct roce_timer *timer)
@@ -43,6 +43,9 @@ halt(struct roce_qp *qp)
 	roce_timer_cancel(&qp->ack_timer);
 	roce_timer_cancel(&qp->wake_timer);
 	roce_transport_forget_answers(qp);
+	roce_hold_drop(qp->worker, &qp->responder.hold);
+	roce_repair_abandon(qp);
+	qp->errands = 0;
 	qp->requester.draining = false;
 }
 
@@ -54,6 +57,7 @@ roce_transport_forget_answers(struct roce_qp *qp)
 	responder->answer_owed = responder->answer_head;
 	responder->answer_new = responder->answer_head;
 	responder->nb_answers = 0;
+	roce_gaps_drop_wish(qp);
 }
 
 void
@@ -69,9 +73,11 @@ roce_transport_reset(struct roce_qp *qp)
 	qp->sq.tail = qp->sq.head;
 	qp->own_rq.ring.tail = qp->own_rq.ring.head;
 	qp->requester =
-		(struct roce_requester){ .next_wqe = qp->sq.head, .ack_deadline = ROCE_NEVER };
+		(struct roce_requester){ .next_wqe = qp->sq.head, .waiting_since = ROCE_NEVER };
 	qp->responder = (struct roce_responder){ 0 };
-	qp->ack_timer.fire = roce_completer_timer;
+	qp->throttle = (struct roce_throttle){ 0 };
+	qp->selective = ROCE_SELECTIVE_OFF;
+	qp->ack_timer.fire = roce_ack_timer_fire;
 	qp->wake_timer.fire = wake;
 }
 
@@ -81,6 +87,9 @@ roce_transport_start_receiving(struct roce_qp *qp, uint32_t psn)
 	qp->state = IBV_QPS_RTR;
 	qp->responder.expected_psn = psn;
 	qp->responder.ackable_psn = psn - 1;
+	qp->responder.seen_psn = psn;
+	if (qp->transport == ROCE_RC && (qp->worker->dev->features & ROCE_FEATURE_SELECTIVE))
+		qp->selective = ROCE_SELECTIVE_UNKNOWN;
 }
 
 void
@@ -93,7 +102,10 @@ roce_transport_start_sending(struct roce_qp *qp, uint32_t psn)
 	requester->next_psn = psn;
 	requester->highest_psn = psn;
 	requester->posted_psn = psn;
-	requester->window = WINDOW_PACKETS * roce_qp_mtu(qp);
+	requester->attend_psn = psn;
+	requester->probed_psn = psn;
+	requester->allowance = ROCE_WINDOW_PACKETS;
+	roce_window_init(qp);
 }
 
 static bool
@@ -135,6 +147,9 @@ roce_transport_resume(struct roce_qp *qp)
 	/* What an old rate limit had run up does not bind a new one. */
 	if (!qp->requester.rnr_waiting)
 		qp->requester.not_before = 0;
+	/* The timeout may have changed. */
+	if (qp->requester.waiting_since == ROCE_NEVER)
+		roce_timer_cancel(&qp->ack_timer);
 	if (roce_requester_has_work(qp))
 		roce_qp_schedule(qp);
 }
@@ -148,7 +163,7 @@ roce_transport_stop(struct roce_qp *qp)
 	qp->state = IBV_QPS_ERR;
 	roce_flush_sends(qp);
 	roce_flush_recvs(qp);
-	if (qp->cold.srq != NULL)
+	if (roce_qp_srq(qp) != NULL)
 		roce_qp_raise(qp, IBV_EVENT_QP_LAST_WQE_REACHED);
 }
 

@@ -4,6 +4,7 @@
 #include "queue/complete.h"
 #include "transport/control.h"
 #include "transport/payload.h"
+#include "transport/throttle.h"
 #include "transport/transport.h"
 
 #define USE_OWN_QKEY 0x80000000u

@@ -1,12 +1,20 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 roce_sources += files(
+        'ack_timer.c',
         'answer.c',
+        'board.c',
         'completer.c',
         'control.c',
         'datagram.c',
+        'gaps.c',
+        'hold.c',
+        'notice.c',
         'outbox.c',
+        'repair.c',
         'requester.c',
         'responder.c',
         'scheduler.c',
+        'throttle.c',
+        'window.c',
 )

@@ -3,9 +3,11 @@
 
 #include "queue/complete.h"
 #include "transport/payload.h"
+#include "transport/throttle.h"
 #include "transport/transport.h"
+#include "transport/window.h"
 
-#define ACK_REQUEST_EVERY 16
+#define ACK_REQUEST_EVERY 16u
 
 /* How an attempt at a WQE ended. */
 enum step {
@@ -21,7 +23,10 @@ struct turn {
 	struct roce_head *head;
 	uint32_t psn;
 	uint32_t window_end;
+	uint32_t ack_mask; /* a packet whose number has all these bits asks for an ACK */
 	int budget;
+	bool paced;
+	bool repairs; /* it sends one packet again, out of order */
 };
 
 /* A fault is reported in order: until the earlier requests have completed, the QP waits here. */
@@ -86,7 +91,7 @@ local_memory_allowed(const struct roce_qp *qp, const struct roce_send_wqe *wqe, 
 static __rte_always_inline void
 charge(struct turn *turn, uint32_t length)
 {
-	if (unlikely(turn->qp->params.rate_limit != 0) && roce_requester_pace(turn->qp, length))
+	if (unlikely(turn->paced) && roce_requester_pace(turn->qp, length))
 		turn->budget = 1;
 }
 
@@ -131,7 +136,7 @@ send_message(struct turn *turn, const struct roce_send_wqe *wqe, uint32_t index)
 		/* Whatever comes before a pause asks for an ACK, or the timer would have to. */
 		ack_req = qp->transport == ROCE_RC &&
 			  (last || turn->budget == 1 || next == turn->window_end ||
-			   packet % ACK_REQUEST_EVERY == ACK_REQUEST_EVERY - 1);
+			   (~packet & turn->ack_mask) == 0);
 		roce_head_set_bth(turn->head, opcode, last && (wqe->flags & IBV_SEND_SOLICITED),
 				  qp->params.dest_qp_num,
 				  (turn->psn & ROCE_24_BITS) | (ack_req ? ROCE_BTH_ACK_REQ : 0));
@@ -167,9 +172,31 @@ set_fetch_headers(struct turn *turn, const struct roce_send_wqe *wqe, uint32_t e
 				   to - from);
 }
 
+/*
+ * Fits the pieces of a READ to the window. One that has been asked for keeps its size, so the size
+ * changes only when no piece of the size before last is awaited.
+ */
+static __rte_noinline void
+size_pieces(const struct roce_qp *qp, struct roce_send_wqe *wqe, uint32_t psn)
+{
+	uint32_t packets = RTE_MIN(roce_window_packets(qp), ROCE_MAX_READ_PIECE);
+	uint8_t shift = rte_fls_u32(qp->params.max_rd_atomic > 1 ? (packets + 1) / 2 : packets) - 1;
+
+	if (roce_before(psn, qp->requester.highest_psn))
+		return;
+	if (psn != wqe->first_psn) {
+		if (shift == wqe->read.piece_shift[1] ||
+		    roce_before(qp->requester.unacked_psn, wqe->read.piece_switch))
+			return;
+		wqe->read.piece_shift[0] = wqe->read.piece_shift[1];
+	}
+	wqe->read.piece_shift[1] = shift;
+	wqe->read.piece_switch = psn;
+}
+
 /* A READ or an atomic. */
 static __rte_always_inline enum step
-send_fetch(struct turn *turn, const struct roce_send_wqe *wqe, uint32_t index)
+send_fetch(struct turn *turn, struct roce_send_wqe *wqe, uint32_t index)
 {
 	struct roce_qp *qp = turn->qp;
 	struct roce_requester *requester = &qp->requester;
@@ -179,11 +206,14 @@ send_fetch(struct turn *turn, const struct roce_send_wqe *wqe, uint32_t index)
 	if (turn->psn == wqe->first_psn && !local_memory_allowed(qp, wqe, IBV_ACCESS_LOCAL_WRITE))
 		return fail_in_order(qp, index, IBV_WC_LOC_PROT_ERR);
 	for (;;) {
-		uint32_t end = roce_read_piece_end(qp, wqe, turn->psn);
+		uint32_t end;
 
-		if (requester->reads_in_flight >= qp->params.max_rd_atomic ||
+		if ((requester->reads_in_flight >= qp->params.max_rd_atomic && !turn->repairs) ||
 		    !roce_before(turn->psn, turn->window_end))
 			return STEP_WAIT;
+		if (wqe->end_psn - turn->psn != 1)
+			size_pieces(qp, wqe, turn->psn);
+		end = roce_read_piece_end(wqe, turn->psn);
 		charge(turn, 0);
 		roce_head_set_bth(turn->head, roce_wr_kinds[wqe->opcode].operation[0], false,
 				  qp->params.dest_qp_num,
@@ -194,7 +224,7 @@ send_fetch(struct turn *turn, const struct roce_send_wqe *wqe, uint32_t index)
 			return STEP_YIELD;
 		if (unlikely(roce_before(turn->psn, requester->highest_psn)))
 			roce_worker_count(turn->worker, ROCE_CNT_TX_RESENT);
-		requester->reads_in_flight++;
+		requester->reads_in_flight += !turn->repairs;
 		turn->psn = end;
 		turn->budget--;
 		if (end == wqe->end_psn)
@@ -227,6 +257,73 @@ run_wqe(struct turn *turn, uint32_t index)
 	return step;
 }
 
+/* The index of the WQE that holds a PSN which has been sent and not acknowledged. */
+static uint32_t
+find_wqe(const struct roce_qp *qp, uint32_t psn)
+{
+	uint32_t low = qp->sq.tail, high = qp->sq.head;
+
+	while (low != high) {
+		uint32_t middle = low + (high - low) / 2;
+		const struct roce_send_wqe *wqe = roce_ring_at(&qp->sq, middle);
+
+		if (roce_before(psn, wqe->end_psn))
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+uint32_t
+roce_requester_resend(struct roce_qp *qp, uint64_t mac, uint32_t psn)
+{
+	uint32_t index = find_wqe(qp, psn);
+	struct roce_send_wqe *wqe = roce_ring_at(&qp->sq, index);
+	struct roce_head head = { .dest_mac = mac };
+	struct turn turn = {
+		.qp = qp,
+		.worker = qp->worker,
+		.head = &head,
+		.psn = psn,
+		.window_end = psn + 1,
+		.budget = 1,
+		.paced = roce_requester_is_paced(qp),
+		.repairs = true,
+	};
+
+	if (roce_wr_kinds[wqe->opcode].wire & (ROCE_F_READ | ROCE_F_ATOMIC))
+		send_fetch(&turn, wqe, index);
+	else
+		send_message(&turn, wqe, index);
+	qp->requester.active_at = qp->worker->now;
+	return turn.psn;
+}
+
+/* A small window needs several ACKs too, or the loss of one would stop it. */
+static __rte_always_inline uint32_t
+ack_mask(const struct roce_qp *qp)
+{
+	uint32_t quarter = qp->window.bytes >> qp->params.mtu_shift >> 2;
+
+	return likely(quarter >= ACK_REQUEST_EVERY) ? ACK_REQUEST_EVERY - 1
+						    : rte_combine32ms1b(quarter) >> 1;
+}
+
+/* RC: the packets from `first` on have left. */
+static __rte_always_inline void
+await_responses(struct roce_qp *qp, uint32_t first, bool resent)
+{
+	struct roce_requester *requester = &qp->requester;
+
+	requester->active_at = qp->worker->now;
+	if (requester->waiting_since == ROCE_NEVER)
+		requester->waiting_since = qp->worker->now;
+	if (unlikely(!roce_timer_armed(&qp->ack_timer)))
+		roce_ack_timer_arm(qp);
+	roce_window_sent(qp, first, resent);
+}
+
 bool
 roce_requester_send(struct roce_qp *qp, uint64_t mac, int budget)
 {
@@ -238,8 +335,10 @@ roce_requester_send(struct roce_qp *qp, uint64_t mac, int budget)
 		.worker = qp->worker,
 		.head = &head,
 		.psn = requester->next_psn,
-		.window_end = requester->unacked_psn + (requester->window >> qp->params.mtu_shift),
+		.window_end = requester->unacked_psn + requester->allowance,
+		.ack_mask = ack_mask(qp),
 		.budget = budget,
+		.paced = roce_requester_is_paced(qp),
 	};
 	enum step step = STEP_YIELD;
 
@@ -251,6 +350,9 @@ roce_requester_send(struct roce_qp *qp, uint64_t mac, int budget)
 	if (unlikely(qp->state == IBV_QPS_ERR))
 		return false;
 
+	if (qp->transport == ROCE_RC && turn.psn != requester->next_psn)
+		await_responses(qp, requester->next_psn,
+				requester->next_psn != requester->highest_psn);
 	if (roce_before(requester->highest_psn, turn.psn))
 		requester->highest_psn = turn.psn;
 	if (unlikely(qp->state == IBV_QPS_SQE)) {
@@ -262,8 +364,6 @@ roce_requester_send(struct roce_qp *qp, uint64_t mac, int budget)
 	if (qp->transport == ROCE_UC) {
 		requester->unacked_psn = turn.psn;
 		roce_next_hop_use(qp->worker->dev->net, &qp->path.hop, qp->worker->now);
-	} else if (turn.psn != requester->unacked_psn) {
-		roce_completer_expect(qp);
 	}
 	if (unlikely(requester->draining))
 		roce_transport_check_drained(qp);

@@ -3,8 +3,9 @@
 
 #include "queue/complete.h"
 #include "transport/control.h"
+#include "transport/hold.h"
 #include "transport/payload.h"
-#include "transport/transport.h"
+#include "transport/recovery.h"
 
 /* How a request in sequence ended. Unless it was executed, it has changed no memory. */
 enum outcome {
@@ -265,25 +266,17 @@ repeats_read(const struct roce_qp *qp, const struct roce_answer *answer,
 static bool
 answer_again(struct roce_qp *qp, const struct roce_packet *packet, uint32_t psn)
 {
-	struct roce_responder *responder = &qp->responder;
+	const struct roce_answer *answer;
+	uint32_t index;
 
-	for (uint32_t age = 1; age <= responder->nb_answers; age++) {
-		uint32_t index = responder->answer_head - age;
-		struct roce_answer *answer = roce_answer_at(qp, index);
-
-		if (psn - answer->first_psn >= answer->end_psn - answer->first_psn)
-			continue;
-		if (answer->atomic != ((packet->flags & ROCE_F_ATOMIC) != 0) ||
-		    (!answer->atomic && !repeats_read(qp, answer, packet, psn)))
-			return false;
-		if (roce_before(psn, answer->next_psn))
-			answer->next_psn = psn;
-		if (roce_before(index, responder->answer_owed))
-			responder->answer_owed = index;
-		roce_qp_schedule(qp);
-		return true;
-	}
-	return false;
+	if (!roce_answer_find(qp, psn, &index))
+		return false;
+	answer = roce_answer_at(qp, index);
+	if (answer->atomic != ((packet->flags & ROCE_F_ATOMIC) != 0) ||
+	    (!answer->atomic && !repeats_read(qp, answer, packet, psn)))
+		return false;
+	roce_answer_again(qp, index, psn);
+	return true;
 }
 
 static __rte_noinline void
@@ -291,6 +284,13 @@ receive_out_of_order(struct roce_qp *qp, const struct roce_packet *packet, int32
 {
 	struct roce_responder *responder = &qp->responder;
 
+	if (ahead > 0 && qp->selective == ROCE_SELECTIVE_AGREED && !responder->nak_sent) {
+		roce_gaps_hold(qp, packet, responder->expected_psn + ahead,
+			       packet->flags & ROCE_F_READ
+				       ? roce_qp_packets(qp, reth_range(packet).length)
+				       : 1);
+		return;
+	}
 	if (ahead > 0) {
 		roce_worker_count(qp->worker, ROCE_CNT_RX_DROP_SEQUENCE);
 		if (!responder->nak_sent)
@@ -328,6 +328,9 @@ refuse(struct roce_qp *qp, enum outcome outcome)
 	struct roce_responder *responder = &qp->responder;
 
 	roce_worker_count(qp->worker, faults[outcome].counter);
+	/* The NAK has the peer go back, or stop. */
+	roce_hold_drop(qp->worker, &responder->hold);
+	responder->seen_psn = responder->expected_psn;
 	if (qp->transport == ROCE_UC) {
 		/* The message is lost. Only a fault of our own receive stops the QP. */
 		responder->message = 0;
@@ -395,6 +398,11 @@ roce_responder_receive(struct roce_qp *qp, const struct roce_packet *packet)
 	} else {
 		outcome = execute_fetch(qp, packet);
 	}
-	if (unlikely(outcome != EXECUTED))
+	if (unlikely(outcome != EXECUTED)) {
 		refuse(qp, outcome);
+	} else if (unlikely(responder->hold != NULL)) {
+		roce_qp_owe_errand(qp, ROCE_ERRAND_REPORT);
+		roce_hold_release(qp, &responder->hold, &responder->expected_psn,
+				  roce_responder_receive);
+	}
 }

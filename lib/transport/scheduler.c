@@ -3,17 +3,14 @@
 
 #include "queue/complete.h"
 #include "transport/outbox.h"
-#include "transport/transport.h"
+#include "transport/recovery.h"
+#include "transport/throttle.h"
 
 #define QUANTUM_BYTES 65536
 #define MAX_VISITS (2 * ROCE_BURST)
 
 #define NEIGHBOUR_WAIT_NS 16000
 #define NEIGHBOUR_WAIT_DOUBLINGS 9
-
-#define PACED_HEADER_BYTES 62
-/* A paced QP that is visited late may catch up by this much. */
-#define PACING_CREDIT_NS 20000
 
 void
 roce_scheduler_wake_at(struct roce_qp *qp, uint64_t time)
@@ -41,18 +38,6 @@ roce_scheduler_await(struct roce_qp *qp, const struct roce_next_hop *hop, uint64
 	return ROCE_REACH_WAIT;
 }
 
-bool
-roce_requester_pace(struct roce_qp *qp, uint32_t payload)
-{
-	uint64_t now = qp->worker->now;
-	uint64_t *gate = &qp->requester.not_before;
-
-	if (*gate + PACING_CREDIT_NS < now)
-		*gate = now - PACING_CREDIT_NS;
-	*gate += (payload + PACED_HEADER_BYTES) * UINT64_C(8000000) / qp->params.rate_limit;
-	return *gate > now;
-}
-
 /* What the responder owes stays owed: the peer's next request has it tried again. */
 static void
 serve_unresolved(struct roce_qp *qp, uint64_t mac)
@@ -65,6 +50,21 @@ serve_unresolved(struct roce_qp *qp, uint64_t mac)
 		roce_worker_count(qp->worker, ROCE_CNT_UNREACHABLE);
 		roce_transport_fail_send(qp, IBV_WC_RETRY_EXC_ERR);
 	}
+}
+
+/* An errand that is not done is left for the next visit. They are few, so may overdraw the room. */
+static __rte_noinline void
+run_errands(struct roce_qp *qp, uint64_t mac)
+{
+	/* By the bits of enum roce_errand. */
+	static bool (*const send[])(struct roce_qp * qp, uint64_t mac) = {
+		roce_cnp_send,		roce_gaps_send_report, roce_ack_timer_send_oldest,
+		roce_repair_send_probe, roce_repair_send_wish, roce_repair_send_requests,
+	};
+
+	for (unsigned int i = 0; i < RTE_DIM(send); i++)
+		if ((qp->errands >> i & 1) && send[i](qp, mac))
+			qp->errands &= ~(1u << i);
 }
 
 /* The ACK goes last, so that in a ping-pong it does not delay the reply. */
@@ -80,6 +80,12 @@ serve_connected(struct roce_qp *qp, int quantum)
 		return false;
 	}
 	qp->requester.neighbour_waits = 0;
+	if (unlikely(qp->errands != 0)) {
+		run_errands(qp, mac);
+		if (qp->state == IBV_QPS_ERR || outbox->room <= 0)
+			return true;
+		quantum = RTE_MIN(quantum, outbox->room);
+	}
 	if (roce_answers_owed(qp))
 		more = roce_answers_send(qp, mac,
 					 roce_requester_has_work(qp) ? (quantum + 1) / 2 : quantum);
@@ -88,30 +94,55 @@ serve_connected(struct roce_qp *qp, int quantum)
 	if (qp->responder.owed_syndrome == 0 || roce_answers_owed(qp))
 		return more;
 	/* A lone reply does not even wait for the ACK to be built. */
-	if (outbox->link.count == 1 && TAILQ_EMPTY(&qp->worker->ready))
+	if (outbox->link.count == 1 && qp->worker->nb_ready == 0)
 		roce_outbox_flush(qp->worker);
 	return roce_ack_send(qp, mac) || more;
 }
 
+/*
+ * A QP that gets only the end of a burst keeps its place, or in a steady pattern some would always
+ * get less.
+ */
+static __rte_always_inline void
+visit(struct roce_worker *worker, struct roce_qp *qp)
+{
+	int room = worker->outbox.room;
+	int quantum = RTE_MIN(room, QUANTUM_BYTES >> qp->params.mtu_shift);
+	bool more;
+
+	roce_qp_unschedule(qp);
+	if (qp->transport == ROCE_UD)
+		more = roce_datagram_send(qp, quantum);
+	else
+		more = serve_connected(qp, quantum);
+	if (!more || qp->state == IBV_QPS_ERR || qp->ready != ROCE_NOT_READY)
+		return;
+	roce_qp_enlist(qp, ROCE_READY_BULKY);
+	if (worker->outbox.room <= 0 && room < ROCE_BURST / 2 && worker->nb_ready > 1) {
+		TAILQ_REMOVE(&worker->bulky, qp, ready_link);
+		TAILQ_INSERT_HEAD(&worker->bulky, qp, ready_link);
+	}
+}
+
+/* QPs with little to send go first, but never take two whole bursts running from the others. */
 void
 roce_scheduler_run(struct roce_worker *worker)
 {
-	roce_outbox_open(worker);
-	for (int visits = 0; visits < MAX_VISITS && worker->outbox.room > 0; visits++) {
-		struct roce_qp *qp = TAILQ_FIRST(&worker->ready);
-		int quantum;
-		bool more;
+	bool bulky_first = worker->bulky_first, served_bulky = false;
 
-		if (qp == NULL)
-			break;
-		roce_qp_unschedule(qp);
-		quantum = RTE_MIN(worker->outbox.room, QUANTUM_BYTES >> qp->params.mtu_shift);
-		if (qp->transport == ROCE_UD)
-			more = roce_datagram_send(qp, quantum);
-		else
-			more = serve_connected(qp, quantum);
-		if (more && qp->state != IBV_QPS_ERR)
-			roce_qp_schedule(qp);
+	roce_outbox_open(worker);
+	if (worker->outbox.room == 0)
+		return;
+	for (int visits = 0;
+	     visits < MAX_VISITS && worker->outbox.room > 0 && worker->nb_ready != 0; visits++) {
+		struct roce_qp *qp = TAILQ_FIRST(&worker->brief);
+
+		if (qp == NULL || (bulky_first && !TAILQ_EMPTY(&worker->bulky))) {
+			qp = TAILQ_FIRST(&worker->bulky);
+			served_bulky = true;
+		}
+		visit(worker, qp);
 	}
+	worker->bulky_first = !served_bulky && !TAILQ_EMPTY(&worker->bulky);
 	roce_outbox_flush(worker);
 }

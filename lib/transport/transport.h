@@ -29,12 +29,35 @@ enum roce_reach roce_scheduler_await(struct roce_qp *qp, const struct roce_next_
 /* RC and UC requests. */
 bool roce_requester_send(struct roce_qp *qp, uint64_t mac, int budget);
 
+/* Sends one request packet again, with AckReq. Returns the PSN after it, or `psn` if it cannot. */
+uint32_t roce_requester_resend(struct roce_qp *qp, uint64_t mac, uint32_t psn);
+
 /* RC responses. */
 void roce_completer_receive(struct roce_qp *qp, const struct roce_packet *packet);
 
-/* Starts the ACK timer, unless it runs already. */
-void roce_completer_expect(struct roce_qp *qp);
-void roce_completer_timer(struct roce_timer *timer);
+/*
+ * The peer has executed everything before `psn`. Returns false if that includes a READ or an atomic
+ * whose response has not come: no ACK can stand in for one.
+ */
+bool roce_completer_acknowledge(struct roce_qp *qp, uint32_t psn);
+
+/* Sending goes on from the oldest unacknowledged PSN, because of `lost` packets that we know of. */
+void roce_completer_go_back(struct roce_qp *qp, uint32_t lost);
+
+/* Goes back at the cost of a retry, or fails the QP if it has none left. */
+void roce_completer_retry(struct roce_qp *qp);
+
+/* However many frames show a loss, it gets one retry; further ones are the timer's. */
+void roce_completer_recover(struct roce_qp *qp);
+
+/* Has the timer fire in time for the next probe or timeout. */
+void roce_ack_timer_arm(struct roce_qp *qp);
+void roce_ack_timer_fire(struct roce_timer *timer);
+
+/* Something new has reached the peer. */
+void roce_ack_timer_heard(struct roce_qp *qp);
+
+bool roce_ack_timer_send_oldest(struct roce_qp *qp, uint64_t mac);
 
 /* RC and UC requests from the peer. */
 void roce_responder_receive(struct roce_qp *qp, const struct roce_packet *packet);
@@ -42,6 +65,12 @@ void roce_responder_receive(struct roce_qp *qp, const struct roce_packet *packet
 /* READ responses and atomic ACKs; then the ACK or NAK that is owed, which may stop the QP. */
 bool roce_answers_send(struct roce_qp *qp, uint64_t mac, int budget);
 bool roce_ack_send(struct roce_qp *qp, uint64_t mac);
+
+/* Finds the remembered answer that holds `psn`. */
+bool roce_answer_find(const struct roce_qp *qp, uint32_t psn, uint32_t *index);
+
+/* Owes an answer again, from `psn` on if it had come further. */
+void roce_answer_again(struct roce_qp *qp, uint32_t index, uint32_t psn);
 
 /* Stops a QP that has a fatal NAK to send, or has sent it. */
 void roce_responder_stop(struct roce_qp *qp);
@@ -69,6 +98,25 @@ roce_before(uint32_t a, uint32_t b)
 	return (int32_t)(a - b) < 0;
 }
 
+static inline uint32_t
+roce_earlier(uint32_t a, uint32_t b)
+{
+	return roce_before(a, b) ? a : b;
+}
+
+static inline uint32_t
+roce_later(uint32_t a, uint32_t b)
+{
+	return roce_before(a, b) ? b : a;
+}
+
+/* Has progress that reaches `psn` take the slow path. */
+static inline void
+roce_requester_attend_at(struct roce_qp *qp, uint32_t psn)
+{
+	qp->requester.attend_psn = roce_earlier(qp->requester.attend_psn, psn);
+}
+
 /* One past the last WQE that the state lets the QP work on. */
 static inline uint32_t
 roce_requester_end(const struct roce_qp *qp)
@@ -92,20 +140,20 @@ roce_requester_gated(struct roce_qp *qp)
 	return true;
 }
 
-/* Charges a frame to the QP's rate limit, which is not 0. Returns whether that shut the gate. */
-bool roce_requester_pace(struct roce_qp *qp, uint32_t payload);
-
 /*
  * A long READ is asked for in pieces, so that the window bounds its responses, which have no flow
  * control of their own. Returns the end of the piece that holds `psn`.
  */
 static inline uint32_t
-roce_read_piece_end(const struct roce_qp *qp, const struct roce_send_wqe *wqe, uint32_t psn)
+roce_read_piece_end(const struct roce_send_wqe *wqe, uint32_t psn)
 {
-	uint32_t piece = qp->params.max_rd_atomic > 1 ? 128 : 256;
-	uint32_t end = wqe->first_psn + ((psn - wqe->first_psn) | (piece - 1)) + 1;
+	uint32_t piece;
 
-	return roce_before(end, wqe->end_psn) ? end : wqe->end_psn;
+	if (wqe->end_psn - psn == 1)
+		return wqe->end_psn;
+	piece = UINT32_C(1) << wqe->read.piece_shift[!roce_before(psn, wqe->read.piece_switch)];
+	return roce_earlier(wqe->first_psn + ((psn - wqe->first_psn) | (piece - 1)) + 1,
+			    wqe->end_psn);
 }
 
 static inline struct roce_answer *

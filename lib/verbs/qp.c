@@ -110,11 +110,8 @@ alloc_qp(struct roce_pd *pd, const struct roce_qp_conf *conf, enum roce_transpor
 		.recv_cq = conf->recv_cq,
 		.rq = srq != NULL ? &srq->rq : &qp->own_rq,
 		.own_rq = { .max_sge = srq != NULL ? 0 : cap->max_recv_sge, .pd = pd },
-		.held_recv = (struct roce_recv_wqe *)(qp + 1),
 		.cold = {
 			.events.object = qp,
-			.pd = pd,
-			.srq = srq,
 			.user = conf->user,
 			.gsi_class = conf->gsi_class,
 			.gsi_fallback = conf->gsi_fallback,
@@ -131,11 +128,11 @@ alloc_qp(struct roce_pd *pd, const struct roce_qp_conf *conf, enum roce_transpor
 static void
 count_uses(struct roce_qp *qp, int change)
 {
-	qp->cold.pd->object.users += change;
+	qp->own_rq.pd->object.users += change;
 	qp->send_cq->object.users += change;
 	qp->recv_cq->object.users += change;
-	if (qp->cold.srq != NULL)
-		qp->cold.srq->object.users += change;
+	if (roce_qp_srq(qp) != NULL)
+		roce_qp_srq(qp)->object.users += change;
 }
 
 /* Locked. */
@@ -280,7 +277,7 @@ roce_qp_query(const struct roce_qp *qp, struct ibv_qp_attr *attr, struct roce_qp
 			.type = qp->type,
 			.send_cq = qp->send_cq,
 			.recv_cq = qp->recv_cq,
-			.srq = qp->cold.srq,
+			.srq = roce_qp_srq(qp),
 			.cap = cap,
 			.signal_all = qp->always_flags != 0,
 			.gsi_class = qp->cold.gsi_class,

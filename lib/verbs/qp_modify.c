@@ -144,7 +144,7 @@ prepare_memory(struct change *change, const struct roce_qp *qp, const struct ibv
 	if (!(mask & IBV_QP_CAP))
 		return 0;
 	ret = prepare_ring(&change->sq, &qp->sq, "max_send_wr", attr->cap.max_send_wr);
-	if (ret < 0 || qp->cold.srq != NULL)
+	if (ret < 0 || roce_qp_srq(qp) != NULL)
 		return ret;
 	return prepare_ring(&change->rq, &qp->own_rq.ring, "max_recv_wr", attr->cap.max_recv_wr);
 }
@@ -158,9 +158,14 @@ set_path(struct roce_qp *qp, const struct ibv_ah_attr *attr, uint32_t dest_qp_nu
 	roce_guard_lock(&dev->guard);
 	ret = roce_path_set(dev, &qp->path, attr, roce_flow_label(qp->qp_num, dest_qp_num));
 	roce_guard_unlock(&dev->guard);
-	if (ret == 0)
-		qp->cold.ah_attr = *attr;
-	return ret;
+	if (ret < 0)
+		return ret;
+	qp->cold.ah_attr = *attr;
+	if (qp->type == ROCE_QPT_RC && (dev->features & ROCE_FEATURE_ECN) &&
+	    qp->path.template.net_type != ROCE_NET_V1 && !(attr->grh.traffic_class & ROCE_ECN_MASK))
+		roce_template_set_traffic_class(&qp->path.template,
+						attr->grh.traffic_class | ROCE_ECN_ECT0);
+	return 0;
 }
 
 static void

@@ -81,6 +81,17 @@ roce_head_set_bth(struct roce_head *head, uint8_t opcode, bool solicited, uint32
 	head->ext_len = roce_opcodes[opcode].ext_len;
 }
 
+static inline void
+roce_head_set_cnp(struct roce_head *head, uint32_t dest_qp)
+{
+	head->bth = roce_wire_words((uint32_t)ROCE_OP_CNP << 24 | ROCE_DEFAULT_PKEY,
+				    ROCE_BTH_BECN | dest_qp);
+	head->psn = 0;
+	head->ext_len = roce_opcodes[ROCE_OP_CNP].ext_len;
+	head->ext[0] = 0;
+	head->ext[1] = 0;
+}
+
 static __rte_always_inline void
 roce_head_set_reth(struct roce_head *head, uint64_t address, uint32_t rkey, uint32_t length)
 {

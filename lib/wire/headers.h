@@ -17,6 +17,11 @@
 #define ROCE_VLAN_ID_MASK 0xfff
 #define ROCE_VLAN_PRIORITY_SHIFT 13
 
+/* The low bits of a traffic class. */
+#define ROCE_ECN_MASK 3
+#define ROCE_ECN_ECT0 2
+
+#define ROCE_BTH_BECN 0x40000000u
 #define ROCE_BTH_SOLICITED 0x80
 #define ROCE_BTH_MIG_REQ 0x40
 #define ROCE_BTH_PAD_SHIFT 4

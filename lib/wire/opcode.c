@@ -2,17 +2,19 @@
 #include "wire/opcode.h"
 
 #include "wire/headers.h"
+#include "wire/recovery.h"
 
 #define CNP_RESERVED_SIZE 16
 
 #define SIZE_IF(flags, flag, size) ((flags) & (flag) ? (size) : 0)
-#define EXT_LEN(flags)                                                   \
-	(SIZE_IF(flags, ROCE_F_DETH, sizeof(struct roce_deth)) +         \
-	 SIZE_IF(flags, ROCE_F_RETH, sizeof(struct roce_reth)) +         \
-	 SIZE_IF(flags, ROCE_F_AETH, sizeof(struct roce_aeth)) +         \
-	 SIZE_IF(flags, ROCE_F_ATOMIC, sizeof(struct roce_atomic_eth)) + \
-	 SIZE_IF(flags, ROCE_F_ATOMIC_ACK, sizeof(rte_be64_t)) +         \
-	 SIZE_IF(flags, ROCE_F_IMM | ROCE_F_IETH, sizeof(rte_be32_t)) +  \
+#define EXT_LEN(flags)                                                       \
+	(SIZE_IF(flags, ROCE_F_DETH, sizeof(struct roce_deth)) +             \
+	 SIZE_IF(flags, ROCE_F_RETH, sizeof(struct roce_reth)) +             \
+	 SIZE_IF(flags, ROCE_F_AETH, sizeof(struct roce_aeth)) +             \
+	 SIZE_IF(flags, ROCE_F_ATOMIC, sizeof(struct roce_atomic_eth)) +     \
+	 SIZE_IF(flags, ROCE_F_ATOMIC_ACK, sizeof(rte_be64_t)) +             \
+	 SIZE_IF(flags, ROCE_F_IMM | ROCE_F_IETH, sizeof(rte_be32_t)) +      \
+	 SIZE_IF(flags, ROCE_F_RECOVERY, sizeof(struct roce_recovery_eth)) + \
 	 SIZE_IF(flags, ROCE_F_CNP, CNP_RESERVED_SIZE))
 
 #define ONLY (ROCE_F_FIRST | ROCE_F_LAST)
@@ -57,6 +59,9 @@
 	  ROCE_F_SEND | ROCE_F_LAST | ROCE_F_IETH)						\
 	X(ROCE_OP_SEND_ONLY_INV, "RC SEND Only with Invalidate",				\
 	  ROCE_F_SEND | ONLY | ROCE_F_IETH)							\
+	X(ROCE_OP_PROBE, "Recovery Probe", ROCE_F_RECOVERY | ONLY)				\
+	X(ROCE_OP_REPORT, "Recovery Report", ROCE_F_RECOVERY | ONLY)				\
+	X(ROCE_OP_WISH, "Recovery Wish", ROCE_F_RECOVERY | ONLY)				\
 	X(ROCE_OP_CNP, "CNP", ROCE_F_CNP | ONLY)
 
 /* clang-format on */

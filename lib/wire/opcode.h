@@ -38,6 +38,10 @@ enum roce_operation {
 	ROCE_OP_SEND_LAST_INV = 0x16,
 	ROCE_OP_SEND_ONLY_INV,
 	ROCE_OP_CNP = 0x81,
+	/* From the range that InfiniBand leaves to manufacturers: see wire/recovery.h. */
+	ROCE_OP_PROBE = 0xda,
+	ROCE_OP_REPORT,
+	ROCE_OP_WISH,
 };
 
 enum roce_opcode_flags {
@@ -53,6 +57,7 @@ enum roce_opcode_flags {
 	ROCE_F_ACK = 1 << 7,
 	ROCE_F_ATOMIC_ACK = 1 << 8,
 	ROCE_F_CNP = 1 << 9,
+	ROCE_F_RECOVERY = 1 << 15,
 	/* Extension headers that the kind does not imply. IMM and IETH come last. */
 	ROCE_F_DETH = 1 << 10,
 	ROCE_F_RETH = 1 << 11,
@@ -62,7 +67,7 @@ enum roce_opcode_flags {
 
 	ROCE_F_REQUEST = ROCE_F_SEND | ROCE_F_WRITE | ROCE_F_READ | ROCE_F_ATOMIC,
 	ROCE_F_RESPONSE = ROCE_F_READ_RESPONSE | ROCE_F_ACK | ROCE_F_ATOMIC_ACK,
-	ROCE_F_PAYLOAD = ROCE_F_SEND | ROCE_F_WRITE | ROCE_F_READ_RESPONSE,
+	ROCE_F_PAYLOAD = ROCE_F_SEND | ROCE_F_WRITE | ROCE_F_READ_RESPONSE | ROCE_F_RECOVERY,
 };
 
 struct roce_opcode {

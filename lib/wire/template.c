@@ -57,7 +57,6 @@ put_ipv4(uint8_t *at, const struct roce_template_conf *conf)
 	const struct ibv_global_route *route = &conf->attr->grh;
 	struct rte_ipv4_hdr ip = {
 		.version_ihl = RTE_IPV4_VHL_DEF,
-		.type_of_service = route->traffic_class,
 		.fragment_offset = RTE_BE16(RTE_IPV4_HDR_DF_FLAG),
 		.time_to_live = hop_limit(route),
 		.next_proto_id = IPPROTO_UDP,
@@ -74,9 +73,7 @@ put_ipv6(uint8_t *at, const struct roce_template_conf *conf, uint8_t next_header
 {
 	const struct ibv_global_route *route = &conf->attr->grh;
 	struct rte_ipv6_hdr ip = {
-		.vtc_flow =
-			rte_cpu_to_be_32(6u << 28 | route->traffic_class << RTE_IPV6_HDR_TC_SHIFT |
-					 (route->flow_label & RTE_IPV6_HDR_FL_MASK)),
+		.vtc_flow = rte_cpu_to_be_32(6u << 28 | (route->flow_label & RTE_IPV6_HDR_FL_MASK)),
 		.proto = next_header,
 		.hop_limits = hop_limit(route),
 	};
@@ -118,6 +115,21 @@ icrc_seed(const uint8_t *net, uint32_t length, enum roce_net_type type)
 }
 
 void
+roce_template_set_traffic_class(struct roce_template *template, uint8_t traffic_class)
+{
+	uint8_t *net = &template->bytes[template->net_offset];
+
+	if (template->net_type == ROCE_NET_IPV4) {
+		net[offsetof(struct rte_ipv4_hdr, type_of_service)] = traffic_class;
+		template->ipv4_sum =
+			rte_be_to_cpu_16(rte_raw_cksum(net, sizeof(struct rte_ipv4_hdr)));
+	} else {
+		net[0] = (net[0] & 0xf0) | traffic_class >> 4;
+		net[1] = (net[1] & 0x0f) | (uint8_t)(traffic_class << 4);
+	}
+}
+
+void
 roce_template_init(struct roce_template *template, const struct roce_template_conf *conf)
 {
 	const enum roce_net_type type = net_type_of(conf->source);
@@ -141,7 +153,5 @@ roce_template_init(struct roce_template *template, const struct roce_template_co
 	};
 	memcpy(template->bytes, frame, before_bth - frame);
 	memcpy(&template->before_bth, before_bth, sizeof(template->before_bth));
-	if (type == ROCE_NET_IPV4)
-		template->ipv4_sum =
-			rte_be_to_cpu_16(rte_raw_cksum(net, sizeof(struct rte_ipv4_hdr)));
+	roce_template_set_traffic_class(template, conf->attr->grh.traffic_class);
 }

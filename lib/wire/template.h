@@ -28,6 +28,9 @@ struct roce_template_conf {
 
 void roce_template_init(struct roce_template *template, const struct roce_template_conf *conf);
 
+/* The ICRC does not cover it. */
+void roce_template_set_traffic_class(struct roce_template *template, uint8_t traffic_class);
+
 /* The flow label that Linux derives from a connection's two QP numbers. */
 uint32_t roce_flow_label(uint32_t local_qpn, uint32_t remote_qpn);
 
