@@ -110,6 +110,8 @@ set_up(struct player *player)
 	    (player->pd = roce_pd_alloc(player->ctx)) == NULL ||
 	    (player->cq = roce_cq_create(player->ctx, &cq_conf)) == NULL)
 		return PLAYER_FAIL(player, script->frames, "open a device for it");
+	/* Our frames are compared with those of a standard stack. */
+	roce_dev_set_features(player->dev, 0);
 	status = player_plan_memory(player);
 	/* The QPs whose number is unknown come last, so that they take none that another needs. */
 	for (int known = 1; known >= 0; known--)

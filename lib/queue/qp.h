@@ -64,7 +64,7 @@ enum roce_sample {
 /* See transport/window.h. Times are in nanoseconds. */
 struct roce_window {
 	uint64_t next_round; /* when a packet may be timed again; ROCE_NEVER while one is */
-	uint64_t round_start;
+	uint32_t round_start; /* the low bits of the time */
 	uint32_t bytes; /* that may be in flight, each packet counting as one MTU */
 	uint32_t timed_psn;
 	uint32_t delivered; /* when the last round ended */
@@ -73,6 +73,8 @@ struct roce_window {
 	uint32_t least_rtt;
 	uint16_t lost; /* in this round */
 	uint16_t wary_rounds; /* left since the last loss */
+	uint16_t
+		trial_debt; /* grows with a cut that only tests for a queue, and falls each round */
 	uint8_t recent_lost;
 	uint8_t recent_total;
 	uint8_t sample; /* enum roce_sample */

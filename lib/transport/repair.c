@@ -227,6 +227,12 @@ roce_repair_send_wish(struct roce_qp *qp, uint64_t mac)
 	room = roce_window_packets(qp);
 	if (!has_lost(requester->responses) || board->nb_resent >= room)
 		return true;
+	/* What follows the READ would run again all at once, and the window has shrunk since. */
+	if (roce_before(wish.end_psn + 2 * room, requester->next_psn)) {
+		roce_completer_go_back(qp, 0);
+		requester->recovering = true;
+		return true;
+	}
 	room -= board->nb_resent;
 	ROCE_PSN_SET_FOREACH(psn, &board->lost, wish.psn, end) {
 		roce_psn_set_add(&wish.set, psn);

@@ -10,8 +10,15 @@
 
 /* Losing more than one packet in this many is congestion, whatever the delay. */
 #define HEAVY_LOSS 5
-#define LOSS_HORIZON 128
-#define LOSS_EVIDENCE 16
+/*
+ * So may one in this many be, if the path has had a full queue ever since it was first timed. A few
+ * cuts, which the other senders make too, drain the queue and show it.
+ */
+#define SUSPECT_LOSS 32
+#define TRIAL_CUTS 4
+#define TRIAL_COST 256 /* rounds */
+#define LOSS_HORIZON 255
+#define LOSS_EVIDENCE 4
 
 /* A path that has lost nothing for this many rounds is timed seldom and probed late. */
 #define WARY_ROUNDS 4096
@@ -36,7 +43,7 @@ roce_window_start_round(struct roce_qp *qp, uint32_t psn, bool resent)
 	uint64_t now = qp->worker->now;
 
 	window->next_round = ROCE_NEVER;
-	window->round_start = now;
+	window->round_start = (uint32_t)now;
 	window->timed_psn = psn;
 	window->sample = resent ? ROCE_SAMPLE_AMBIGUOUS : ROCE_SAMPLE_EXACT;
 	roce_requester_attend_at(qp, psn + 1);
@@ -63,31 +70,44 @@ take_sample(struct roce_window *window, uint64_t elapsed)
 		window->smoothed_rtt = (7 * smoothed + RTE_MIN(window->rtt, 8 * smoothed)) / 8;
 }
 
-static bool
-loss_is_heavy(struct roce_window *window, uint32_t delivered)
+static void
+tally_losses(struct roce_window *window, uint32_t delivered)
 {
 	uint32_t lost = window->recent_lost + window->lost;
 	uint32_t total = window->recent_total + window->lost + delivered;
-	bool heavy = total >= LOSS_EVIDENCE && lost * HEAVY_LOSS > total;
 
-	while (total > LOSS_HORIZON) {
-		lost /= 2;
-		total /= 2;
+	if (total > LOSS_HORIZON) {
+		uint32_t kept = delivered + window->lost > LOSS_HORIZON / 2 ? LOSS_HORIZON
+									    : LOSS_HORIZON / 2;
+
+		lost = (lost * kept + total / 2) / total;
+		total = kept;
 	}
 	window->recent_lost = lost;
 	window->recent_total = total;
-	return heavy;
+}
+
+static bool
+loses_one_in(const struct roce_window *window, uint32_t count)
+{
+	return window->recent_lost >= LOSS_EVIDENCE &&
+	       window->recent_lost * count > window->recent_total;
 }
 
 /* The window after a round with losses, which alone are no reason to shrink it. */
 static uint64_t
-shrunk(const struct roce_window *window, uint32_t delivered, bool heavy)
+shrunk(struct roce_window *window, uint32_t delivered)
 {
 	uint64_t bytes = window->bytes, target = (uint64_t)window->least_rtt + QUEUE_ALLOWANCE_NS;
 
-	if (window->rtt > target)
+	if (window->rtt > target) {
 		bytes = RTE_MAX(bytes * target / window->rtt, bytes / 2);
-	if (heavy)
+	} else if (loses_one_in(window, SUSPECT_LOSS) &&
+		   window->trial_debt <= (TRIAL_CUTS - 1) * TRIAL_COST) {
+		window->trial_debt += TRIAL_COST;
+		bytes /= 2;
+	}
+	if (loses_one_in(window, HEAVY_LOSS))
 		bytes = RTE_MAX(bytes * (delivered + 1) / (delivered + 1 + window->lost),
 				bytes / 8);
 	return bytes;
@@ -118,13 +138,18 @@ resize(struct roce_qp *qp, uint32_t delivered)
 {
 	struct roce_window *window = &qp->window;
 	uint32_t mtu = roce_qp_mtu(qp);
-	bool heavy = loss_is_heavy(window, delivered);
-	uint64_t bytes = window->lost != 0 ? shrunk(window, delivered, heavy) : window->bytes;
+	uint64_t bytes = window->bytes;
 
+	tally_losses(window, delivered);
+	window->trial_debt -= window->trial_debt != 0;
 	/* The round after a cut still shows what the old window did. */
 	if (window->was_cut) {
 		window->was_cut = false;
-	} else if (bytes < window->bytes) {
+		return;
+	}
+	if (window->lost != 0)
+		bytes = shrunk(window, delivered);
+	if (bytes < window->bytes) {
 		window->bytes = RTE_MAX(bytes, mtu >> LEAST_WINDOW_SHIFT);
 		window->was_cut = roce_window_packets(qp) > 1;
 		roce_worker_count(qp->worker, ROCE_CNT_WINDOW_CUT);
@@ -138,10 +163,10 @@ roce_window_end_round(struct roce_qp *qp, uint32_t delivered)
 {
 	struct roce_window *window = &qp->window;
 	uint64_t now = qp->worker->now;
-	uint32_t count = 0;
+	uint32_t count = 0, elapsed = (uint32_t)now - window->round_start;
 
 	if (window->sample != ROCE_SAMPLE_NONE)
-		take_sample(window, now - window->round_start);
+		take_sample(window, elapsed);
 	if (roce_before(window->delivered, delivered)) {
 		count = RTE_MIN(delivered - window->delivered, (uint32_t)UINT16_MAX);
 		window->delivered = delivered;
@@ -150,7 +175,7 @@ roce_window_end_round(struct roce_qp *qp, uint32_t delivered)
 	window->lost = 0;
 	if (window->wary_rounds != 0 && window->bytes >= ROCE_WINDOW_PACKETS * roce_qp_mtu(qp))
 		window->wary_rounds--;
-	window->next_round = window->wary_rounds != 0 ? 0 : window->round_start + CALM_PERIOD_NS;
+	window->next_round = window->wary_rounds != 0 ? 0 : now - elapsed + CALM_PERIOD_NS;
 }
 
 void

@@ -118,6 +118,12 @@ extensions(struct cursor *c, struct packet *p)
 {
 	uint32_t op = p->opcode == OP_CNP ? 0 : UINT32_C(1) << (p->opcode & 0x1f);
 
+	if (p->opcode >= OP_PROBE && p->opcode <= OP_WISH) {
+		FIELD(c, 4, p->magic);
+		FIELD(c, 4, p->notice_flags);
+		FIELD(c, 4, p->end_psn);
+		FIELD(c, 4, p->answered_psn);
+	}
 	if ((p->opcode & 0xe0) == OP_UD) {
 		FIELD(c, 4, p->qkey);
 		FIELD(c, 4, p->source_qp);

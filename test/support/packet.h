@@ -40,6 +40,9 @@ enum packet_opcode {
 	OP_UC = 0x20,
 	OP_UD = 0x60,
 	OP_CNP = 0x81,
+	OP_PROBE = 0xda,
+	OP_REPORT,
+	OP_WISH,
 };
 
 enum packet_syndrome {
@@ -80,6 +83,7 @@ struct packet {
 	uint8_t syndrome; /* AETH */
 	uint32_t msn;
 	uint64_t original; /* AtomicAckETH */
+	uint32_t magic, notice_flags, end_psn, answered_psn; /* selective recovery */
 	uint32_t immediate; /* ImmDt or IETH */
 	const void *payload; /* NULL builds zeros */
 	uint32_t length; /* without the pad */

@@ -45,7 +45,21 @@ scene_connect(void)
 }
 
 void
+scene_set_features(unsigned int features)
+{
+	assert_int_equal(roce_dev_set_features(a->dev, features), 0);
+	assert_int_equal(roce_dev_set_features(b->dev, features), 0);
+}
+
+void
 scene_script(void)
+{
+	scene_set_features(0);
+	scene_script_with_features();
+}
+
+void
+scene_script_with_features(void)
 {
 	scene_connect();
 	net->hook = vnet_hold_roce;

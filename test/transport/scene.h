@@ -22,7 +22,9 @@ extern struct side *a, *b;
 
 void scene_create(const struct pair_conf *conf);
 void scene_connect(void);
-void scene_script(void);
+void scene_script(void); /* plain RoCE, with no probes */
+void scene_script_with_features(void);
+void scene_set_features(unsigned int features); /* before connecting */
 int scene_setup(void **state);
 int scene_end(void **state);
 

@@ -109,7 +109,7 @@ TEST(icrc_covers_all_but_the_variant_fields)
 		assert_memory_not_equal(a->buffer, b->buffer, 12);
 		assert_true(side_counter(b, RX_DROP_ICRC) >= (16 + 12 + 4) * 8);
 
-		packet.path.traffic_class = 0xff;
+		packet.path.traffic_class = 0xfe; /* not CE, which is answered */
 		packet.path.hop_limit = 1;
 		packet.path.flow_label = 0xabcde;
 		packet.congestion = 0xff;

@@ -236,7 +236,9 @@ TEST(wrap_of_psn_msn_and_ring_indices)
 TEST(wrap_inside_a_read_with_loss)
 {
 	for (unsigned int lost = 0; lost < 6; lost++) {
-		START(.psn = PSN(-3));
+		CREATE(.psn = PSN(-3));
+		scene_set_features(0);
+		scene_connect();
 		lose_frames(b, 1 << lost);
 		transfer(ROCE_WR_READ, 6 * MTU);
 		assert_int_equal(side_counter(a, TX_RESENT), 1);

@@ -102,6 +102,7 @@ TEST(loss_of_one_response_in_64_costs_one_retry)
 	for (unsigned int lost = 0; lost < 64; lost += 9) {
 		CREATE(.size = 65 * MTU);
 		a->attr.retry_cnt = 1;
+		scene_set_features(0);
 		scene_connect();
 		lose_frames(b, UINT64_C(1) << lost);
 		transfer(ROCE_WR_READ, 64 * MTU);

@@ -89,7 +89,7 @@ TEST(every_opcode_parses_on_every_kind_of_path)
 			expect_parsed(&sent, 6); /* Ethernet padding and an FCS */
 		}
 	}
-	assert_int_equal(known, 23 + 12 + 2 + 1); /* RC, UC, UD and the CNP */
+	assert_int_equal(known, 23 + 12 + 2 + 1 + 3); /* RC, UC, UD, the CNP and recovery */
 }
 
 TEST(each_fault_is_named)

@@ -250,7 +250,7 @@ TEST(sqd_finishes_what_has_started_and_holds_the_rest)
 	p->net->hook = vnet_hold_roce;
 	side_set_state(&p->a, IBV_QPS_RTS);
 	vnet_settle(p->net);
-	assert_int_equal(vnet_take(p->net)->packet.path.traffic_class, 0x60);
+	assert_int_equal(vnet_take(p->net)->packet.path.traffic_class, 0x62); /* with ECT(0) */
 	p->net->hook = NULL;
 	assert_int_equal(side_expect(&p->a, IBV_WC_SUCCESS).wr_id, held);
 	side_expect(&p->a, IBV_WC_SUCCESS);
