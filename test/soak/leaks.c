@@ -9,9 +9,11 @@
 #include <roce_link.h>
 
 #include "member.h"
+#include "queue/worker.h"
 
 #define KIB UINT64_C(1024)
 #define SPARE_MBUFS 128 /* A worker keeps some in hand, and a burst may be waiting. */
+#define STOCK_BLOCK (5 * KIB) /* None is larger. */
 #define HEAP_SLACK (256 * KIB) /* Tables that grow on first use, and libc's caches. */
 /* The pool and the delay line are touched as they are needed, and so are each peer's two rings. */
 #define RSS_SLACK ((12 + 2 * board->nb_members) * KIB * KIB)
@@ -73,6 +75,28 @@ at_most(const char *what, uint64_t found, uint64_t limit)
 			    found, limit);
 }
 
+/* A worker keeps the blocks that loss recovery has used, up to a limit. */
+static uint64_t
+stock_bytes(void)
+{
+	const struct roce_stock *stocks = roce_dev_worker(self.dev, 0)->stocks;
+	uint64_t count = 0;
+
+	for (int kind = 0; kind < ROCE_STOCK_KINDS; kind++)
+		count += stocks[kind].nb_made;
+	return count * STOCK_BLOCK;
+}
+
+static void
+check_all_are_back(const struct roce_stock *stock)
+{
+	uint32_t missing = stock->nb_made;
+
+	for (void **block = stock->spare; block != NULL; block = *block)
+		missing--;
+	at_most("blocks for loss recovery", missing, 0);
+}
+
 void
 leaks_start(void)
 {
@@ -97,7 +121,7 @@ leaks_check_running(void)
 	at_most("descriptors", descriptors(), start.descriptors);
 	self.record->rss = peak_rss();
 	if (RSS_IS_OURS)
-		at_most("resident bytes", self.record->rss, start.rss + RSS_SLACK);
+		at_most("resident bytes", self.record->rss, start.rss + stock_bytes() + RSS_SLACK);
 }
 
 void
@@ -106,7 +130,9 @@ leaks_check_idle(void)
 	leaks_check_running();
 	at_most("address handles", objects().max_ah, start.objects.max_ah);
 	at_most("mbufs", rte_mempool_in_use_count(roce_dev_link(self.dev)->pool), SPARE_MBUFS);
-	at_most("heap bytes", heap(), start.heap + HEAP_SLACK);
+	for (int kind = 0; kind < ROCE_STOCK_KINDS; kind++)
+		check_all_are_back(&roce_dev_worker(self.dev, 0)->stocks[kind]);
+	at_most("heap bytes", heap(), start.heap + stock_bytes() + HEAP_SLACK);
 }
 
 /* A link frees its pools unless one of their mbufs is missing. */

@@ -19,6 +19,7 @@ from netns import Namespace  # noqa: E402
 PINGPONG = ["ibv_rc_pingpong", "-g0", "-c", "-n10", "-s64"]
 EAL = "--no-pci --no-huge -m 256 --no-shconf --no-telemetry"
 OWN_FAILURE = 125
+FIRST_VENDOR_OPCODE = 0xC0
 
 
 def gids(roce_run, *options):
@@ -125,6 +126,20 @@ def test_a_bad_link_delivers_every_byte(roce_run):
     counted = re.findall(r"^roce0: impair_(\w+) +[1-9]", report, re.MULTILINE)
     assert counted == ["lost", "delayed", "reordered", "duplicated", "corrupted"]
     server.communicate(timeout=PATIENCE)
+
+
+@pytest.mark.parametrize(
+    "options, ecn, selective", [("", 2, True), ("--no-ecn --go-back-n", 0, False)]
+)
+def test_features_can_be_turned_off(roce_run, tmp_path, options, ecn, selective):
+    capture = tmp_path / "frames.pcap"
+    options = options.split()
+    roce_run.pair(
+        *PINGPONG, server_options=options, client_options=[*options, "--capture", capture]
+    )
+    frames = [frame for frame in rdpcap(str(capture)) if BTH in frame]
+    assert {frame["IP"].tos for frame in frames if frame[BTH].opcode == 4} == {ecn}
+    assert any(frame[BTH].opcode >= FIRST_VENDOR_OPCODE for frame in frames) == selective
 
 
 def test_poll_core(roce_run):
