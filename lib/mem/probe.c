@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -14,13 +15,28 @@
 /* One system call costs about as much as walking the pages of this many bytes. */
 #define CALL_COST_BYTES ((size_t)16 << 10)
 
+static bool advice_is_ignored;
+
+/* An emulator such as qemu-user accepts any advice, even to write to a page of code. */
+static void
+test_advice(void)
+{
+	uintptr_t code = RTE_ALIGN_FLOOR((uintptr_t)test_advice, (uintptr_t)getpagesize());
+
+	advice_is_ignored = madvise((void *)code, 1, MADV_POPULATE_WRITE) == 0;
+}
+
 /* Faults pages in without changing a byte. Returns 0 or a negative errno. */
 static int
 populate(uintptr_t start, uintptr_t end, bool write)
 {
+	static pthread_once_t tested = PTHREAD_ONCE_INIT;
 	uintptr_t first = RTE_ALIGN_FLOOR(start, (uintptr_t)getpagesize());
 	int advice = write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
 
+	pthread_once(&tested, test_advice);
+	if (advice_is_ignored)
+		return -EINVAL;
 	return madvise((void *)first, end - first, advice) == 0 ? 0 : -errno;
 }
 

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <err.h>
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -142,10 +144,14 @@ echo_fork(void)
 pid_t
 echo_spawn(const char *argument)
 {
+	const char *emulator = getenv("MESON_EXE_WRAPPER");
 	pid_t child = echo_fork();
 
 	if (child == 0) {
-		execl("/proc/self/exe", "echo", argument, NULL);
+		if (emulator != NULL)
+			execlp(emulator, emulator, program_invocation_name, argument, NULL);
+		else
+			execl("/proc/self/exe", "echo", argument, NULL);
 		_exit(1);
 	}
 	return child;

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include <errno.h>
+#include <linux/if_packet.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <rte_ethdev.h>
@@ -31,11 +34,26 @@ shell_succeeds(const char *format, ...)
 	return system(command) == 0;
 }
 
+static bool
+has_packet_rings(void)
+{
+	int version = TPACKET_V2, probe = socket(AF_PACKET, SOCK_RAW, 0);
+	int result = setsockopt(probe, SOL_PACKET, PACKET_VERSION, &version, sizeof(version));
+	bool lacking = result != 0 && errno == ENOPROTOOPT;
+
+	close(probe);
+	return !lacking;
+}
+
 void
 veth_create(unsigned int mtu)
 {
 	if (!in_own_netns) {
 		print_message("SKIP: a network namespace needs root\n");
+		skip();
+	}
+	if (!has_packet_rings()) {
+		print_message("SKIP: packet sockets have no rings, as under qemu-user\n");
 		skip();
 	}
 	/* Without an IPv6 address the kernel sends nothing of its own. */

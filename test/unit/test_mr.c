@@ -93,6 +93,10 @@ a_mapping_beyond_its_file_is_refused(void **state)
 	int file = memfd_create("short", 0);
 	void *memory = mmap(NULL, GIB, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
 
+	if (madvise(memory, PAGE, MADV_POPULATE_READ) == 0) {
+		print_message("SKIP: madvise() is ignored, as under qemu-user\n");
+		skip();
+	}
 	assert_int_equal(ftruncate(file, PAGE), 0);
 	expect_registers(pd, memory, PAGE, PAIR_ACCESS);
 	assert_refused(roce_mr_reg(pd, memory, PAGE + 1, PAIR_ACCESS), EFAULT);

@@ -10,7 +10,8 @@
 #include "support/vnet.h"
 
 #define NB_QPS 65536
-#define BUDGET 1024 /* bytes for each */
+/* Bytes for each. Longer cache lines add padding before its block, within it and after it. */
+#define BUDGET (1024 + 3 * (RTE_CACHE_LINE_SIZE - RTE_CACHE_LINE_MIN_SIZE))
 #define DEPTH 2
 #define BATCH 64
 #define SAMPLES 3
