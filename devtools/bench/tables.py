@@ -31,7 +31,7 @@ def target_rows(results: Results) -> Rows:
     for target in TARGETS:
         if target.cell in results.cells:
             against = target.over or BASELINES.get(results.cells[target.cell].against, "")
-            row = [target.cell, against, f"{'≤' if target.at_most else '≥'} {target.bound}"]
+            row = [target.cell, against, f"{'<=' if target.at_most else '>='} {target.bound}"]
             for ratio in (target.ratio(results, state) for state in STATES):
                 row.append("-" if ratio is None else verdict(ratio, target.is_met(ratio)))
             rows.append(row)

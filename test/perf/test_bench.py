@@ -80,9 +80,9 @@ def test_runs_merge_into_tables_plots_and_the_manual(bench, tmp_path):
     assert [row[0] for row in ranked] == order.split()
     assert ranked[1][1:] == ["Mop/s", "8.00", "10.0", "0.800 (3)", "6.00", "3.00", "2.00 (1)"]
     targets = rows(text, "Targets")
-    assert ["size/write-32", "ceiling", "≥ 0.85", "0.800 **missed**", "2.00 met"] in targets
-    assert ["rtt/read", "ceiling", "≤ 1.15", "2.00 **missed**", "1.00 met"] in targets
-    assert ["perftest/write-64K", "peer/ucx-tcp-64K", "≥ 2", "-", "4.50 met"] in targets
+    assert ["size/write-32", "ceiling", ">= 0.85", "0.800 **missed**", "2.00 met"] in targets
+    assert ["rtt/read", "ceiling", "<= 1.15", "2.00 **missed**", "1.00 met"] in targets
+    assert ["perftest/write-64K", "peer/ucx-tcp-64K", ">= 2", "-", "4.50 met"] in targets
     assert rows(text, "Ten times")[0][3::2] == ["11.0 **missed**", "1.20 met"]
     assert rows(text, "Not measured") == [["op/fadd", "every pair was disturbed"]]
 

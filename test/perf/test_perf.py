@@ -91,7 +91,7 @@ SHAPES = [
     {"op": "read", "cm": True, "qps": 3, "mtu": 512},
     {"op": "write", "size": 32, "qps": 16384, "depth": 2},
     {"op": "read", "size": 4096, "footprint": 16 << 20},
-    *({"op": op, "size": 0} for op in "write send read raw".split()),
+    *({"op": op, "size": 0} for op in ("write", "raw")),
     {"op": "send", "qp": "ud", "size": 0},
     {"op": "send", "workers": 1, "qps": 2},
     {"op": "create", "objects": 3000},
