@@ -158,10 +158,10 @@ choose_interrupts(struct setup *setup)
 
 	setup->eth.intr_conf.rxq = port->options.rx_interrupts;
 	/*
-	 * Without it, each look at the link is a firmware command (ice) or a system call (mlx5) on
-	 * worker 0. But UIO has one interrupt, and a driver then gives it to the Rx queue.
+	 * Only where it saves time: if the interrupt does not work, the link's state never changes.
+	 * UIO has one interrupt, which a driver gives to the Rx queue.
 	 */
-	setup->eth.intr_conf.lsc = port->traits.hardware && !port->options.rx_interrupts &&
+	setup->eth.intr_conf.lsc = port->traits.slow_link_query && !port->options.rx_interrupts &&
 				   (*setup->info.dev_flags & RTE_ETH_DEV_INTR_LSC) != 0;
 	return 0;
 }

@@ -24,7 +24,7 @@ add_rule(struct roce_steering *steering, const struct shape *shape, uint32_t gro
 {
 	static const struct rte_flow_item_udp port = { .hdr.dst_port = RTE_BE16(ROCE_UDP_PORT) };
 	static const struct rte_flow_item_udp mask = { .hdr.dst_port = UINT16_MAX };
-	const struct rte_flow_attr attr = { .group = group, .ingress = 1 };
+	struct rte_flow_attr attr = { .group = group, .ingress = 1 };
 	const struct rte_flow_item pattern[] = {
 		{ .type = RTE_FLOW_ITEM_TYPE_ETH },
 		{ .type = shape->tagged ? RTE_FLOW_ITEM_TYPE_VLAN : RTE_FLOW_ITEM_TYPE_VOID },
@@ -34,9 +34,13 @@ add_rule(struct roce_steering *steering, const struct shape *shape, uint32_t gro
 		{ .type = RTE_FLOW_ITEM_TYPE_END },
 	};
 	const struct rte_flow_action actions[] = { action, { .type = RTE_FLOW_ACTION_TYPE_END } };
-	struct rte_flow *rule =
-		rte_flow_create(steering->port_id, &attr, pattern, actions, &steering->error);
+	struct rte_flow *rule = NULL;
 
+	/* net_tap cannot have tagged and untagged rules at one priority; some drivers have only 0.
+	 */
+	for (; rule == NULL && attr.priority <= shape->tagged; attr.priority++)
+		rule = rte_flow_create(steering->port_id, &attr, pattern, actions,
+				       &steering->error);
 	if (rule != NULL)
 		steering->rules[steering->nb_rules++] = rule;
 	return rule != NULL;

@@ -148,6 +148,7 @@ is_driver(const struct rte_eth_dev_info *info, const char *name)
 static int
 read_driver(const struct rte_eth_dev_info *info, struct roce_port_traits *traits)
 {
+	bool mlx5 = is_driver(info, "mlx5_pci") || is_driver(info, "mlx5_auxiliary");
 	/* As rte_eth_dev_configure() reckons it. */
 	uint32_t mtu =
 		info->max_mtu != UINT16_MAX && info->max_rx_pktlen > info->max_mtu
@@ -167,7 +168,8 @@ read_driver(const struct rte_eth_dev_info *info, struct roce_port_traits *traits
 	/* The driver takes the host's VLAN filter whether it was asked to or not. */
 	traits->hides_vlans = is_driver(info, "net_virtio") &&
 			      (info->rx_offload_capa & RTE_ETH_RX_OFFLOAD_VLAN_FILTER) != 0;
-	if (is_driver(info, "mlx5_pci") || is_driver(info, "mlx5_auxiliary"))
+	traits->slow_link_query = mlx5 || is_driver(info, "net_ice");
+	if (mlx5)
 		ROCE_LOG(NOTICE,
 			 "%s may keep RoCE frames for its own RDMA engine unless its devlink "
 			 "parameter enable_roce is false",

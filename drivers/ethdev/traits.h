@@ -23,6 +23,7 @@ struct roce_port_traits {
 			     */
 	bool hides_vlans; /* It gets tagged frames only if their VLAN is listed, or if promiscuous.
 			   */
+	bool slow_link_query; /* It is a firmware command (ice) or a system call (mlx5). */
 	bool software; /* It has no line rate or MTU setting, and takes chained mbufs. */
 	bool writes_iface; /* A start sets its interface's flags and MAC address. */
 	bool single_use; /* It is not fit to start again after a stop, so it is removed. */

@@ -102,7 +102,7 @@ TEST(a_pool_without_io_addresses_is_refused)
 	assert_int_equal(try_open(CONF(.pool = pool), NULL), EINVAL);
 }
 
-TEST(the_link_state_comes_by_interrupt_where_there_is_one)
+TEST(the_link_state_comes_by_interrupt_where_asking_is_slow)
 {
 	become("net_ice", 26);
 	assert_int_equal(try_open(NULL, NULL), 0);
@@ -113,6 +113,9 @@ TEST(the_link_state_comes_by_interrupt_where_there_is_one)
 	/* net_null has no Rx interrupts to give. */
 	assert_int_equal(try_open(NULL, OPTIONS(.rx_interrupts = true)), ENOTSUP);
 	assert_true(mock_nic.conf.intr_conf.rxq && !mock_nic.conf.intr_conf.lsc);
+	mock_nic.driver = "net_e1000_em";
+	assert_int_equal(try_open(NULL, NULL), 0);
+	assert_false(mock_nic.conf.intr_conf.lsc);
 }
 
 TEST(only_virtio_with_a_vlan_filter_is_made_promiscuous)
@@ -177,7 +180,7 @@ main(void)
 		CASE(a_frame_may_not_take_more_mbufs_than_the_nic_gathers),
 		CASE(a_pool_that_the_queues_would_drain_is_refused),
 		CASE(a_pool_without_io_addresses_is_refused),
-		CASE(the_link_state_comes_by_interrupt_where_there_is_one),
+		CASE(the_link_state_comes_by_interrupt_where_asking_is_slow),
 		CASE(only_virtio_with_a_vlan_filter_is_made_promiscuous),
 		CASE(priority_flow_control_is_set_for_each_priority_asked_for),
 		CASE(a_port_without_priority_flow_control_is_refused),

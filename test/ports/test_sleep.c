@@ -50,6 +50,19 @@ open_taps(struct roce_link *links[2])
 		"ip link set tap$n address 02:00:00:00:01:0$n master bridge0 || exit; done"));
 }
 
+static void
+open_vhost(uint16_t nb_workers, struct roce_link *links[2])
+{
+	char folder[] = "/tmp/roce-test-XXXXXX";
+
+	assert_non_null(mkdtemp(folder));
+	links[0] = open_port(vdev_add("net_vhost0,iface=%s/socket", folder), nb_workers);
+	links[1] = open_port(vdev_add("net_virtio_user0,path=%s/socket", folder), nb_workers);
+	assert_true(shell_succeeds("rm -r %s", folder));
+	vdev_await_state(links[0], true);
+	vdev_await_state(links[1], true);
+}
+
 static void *
 echo(void *link)
 {
@@ -79,14 +92,14 @@ sleep_once(struct roce_link *link, uint64_t deadline)
 	roce_link_wait(link, 0, deadline);
 }
 
-TEST(a_frame_a_wake_or_the_deadline_ends_a_sleep)
+/* A frame, a wake and a deadline each end a sleep. Closes the links. */
+static void
+check_sleeping(struct roce_link *links[2])
 {
-	struct roce_link *links[2];
 	unsigned int waits = 0;
 	uint64_t deadline;
 	pthread_t thread;
 
-	open_taps(links);
 	assert_int_equal(pthread_create(&thread, NULL, echo, links[1]), 0);
 	for (unsigned int round = 0; round < ROUNDS; round++) {
 		echo_send(links[0], &links[1]->mac, round, 100);
@@ -104,8 +117,24 @@ TEST(a_frame_a_wake_or_the_deadline_ends_a_sleep)
 	while (!finished)
 		sleep_once(links[0], ROCE_NEVER);
 	pthread_join(thread, NULL);
-	roce_link_close(links[0]);
 	roce_link_close(links[1]);
+	roce_link_close(links[0]);
+}
+
+TEST(tap_sleeps)
+{
+	struct roce_link *links[2];
+
+	open_taps(links);
+	check_sleeping(links);
+}
+
+TEST(vhost_and_virtio_user_sleep)
+{
+	struct roce_link *links[2];
+
+	open_vhost(1, links);
+	check_sleeping(links);
 }
 
 struct sleeper {
@@ -144,11 +173,9 @@ talk_asleep(struct roce_link *links[2])
 	unsigned int nb_sleepers = 0;
 
 	for (unsigned int end = 0; end < 2; end++) {
-		struct roce_dev *dev;
+		struct roce_dev *dev = roce_dev_open(
+			links[end], &(struct roce_dev_conf){ .address = addresses[end] });
 
-		vdev_await_state(links[end], true);
-		dev = roce_dev_open(links[end],
-				    &(struct roce_dev_conf){ .address = addresses[end] });
 		assert_non_null(dev);
 		talk_create(&talkers[end], dev, last);
 		for (uint16_t index = 0; index < last + end; index++)
@@ -183,13 +210,9 @@ TEST(sleeping_workers_move_data_on_tap)
 
 TEST(a_frame_for_another_worker_wakes_it_on_vhost)
 {
-	char folder[] = "/tmp/roce-test-XXXXXX";
 	struct roce_link *links[2];
 
-	assert_non_null(mkdtemp(folder));
-	links[0] = open_port(vdev_add("net_vhost0,iface=%s/socket", folder), MAX_WORKERS);
-	links[1] = open_port(vdev_add("net_virtio_user0,path=%s/socket", folder), MAX_WORKERS);
-	assert_true(shell_succeeds("rm -r %s", folder));
+	open_vhost(MAX_WORKERS, links);
 	talk_asleep(links);
 }
 
@@ -228,7 +251,8 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		CASE(a_frame_a_wake_or_the_deadline_ends_a_sleep),
+		CASE(tap_sleeps),
+		CASE(vhost_and_virtio_user_sleep),
 		CASE(sleeping_workers_move_data_on_tap),
 		CASE(a_frame_for_another_worker_wakes_it_on_vhost),
 		CASE(a_port_without_rx_interrupts_is_refused_and_stays_usable),
