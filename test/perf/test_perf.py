@@ -267,7 +267,7 @@ def test_vs_raw_shows_progress_on_a_terminal_only(perf):
     arguments = f"--vs-raw --op read --size 32 --cores 1 --pairs 2 {BRIEF}"
     done = perf(arguments)
     assert re.search(
-        r"^rc read 32 +(near .* raw Mop/s|every pair was disturbed)", done.stdout, re.M
+        r"^rc read 32 +(near .* raw +Mop/s|every pair was disturbed)", done.stdout, re.M
     )
     assert done.stderr == ""
     terminal, device = pty.openpty()
