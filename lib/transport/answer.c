@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Sends what an RC responder owes: READ responses, atomic results, ACKs and NAKs, in PSN order. */
 
+#include <rte_atomic.h>
+
 #include "transport/payload.h"
 #include "transport/recovery.h"
 #include "transport/throttle.h"
@@ -178,6 +180,8 @@ roce_answers_send(struct roce_qp *qp, uint64_t mac, int budget)
 			if (attempt != SENT)
 				return attempt == NO_ROOM;
 		}
+		/* "Read the data, then its version" needs one READ's loads before the next's. */
+		rte_smp_rmb();
 		if (responder->answer_new == responder->answer_owed)
 			responder->answer_new++;
 	}
