@@ -15,8 +15,8 @@
 #define SPARE_MBUFS 128 /* A worker keeps some in hand, and a burst may be waiting. */
 #define STOCK_BLOCK (5 * KIB) /* None is larger. */
 #define HEAP_SLACK (256 * KIB) /* Tables that grow on first use, and libc's caches. */
-/* The pool and the delay line are touched as they are needed, and so are each peer's two rings. */
-#define RSS_SLACK ((12 + 2 * board->nb_members) * KIB * KIB)
+/* The delay line is touched as it is needed, and so are each peer's two rings. */
+#define RSS_SLACK ((8 + 2 * board->nb_members) * KIB * KIB)
 
 #ifdef __SANITIZE_ADDRESS__
 #define RSS_IS_OURS false /* ASan keeps what is freed, and looks for leaks itself. */
@@ -103,7 +103,8 @@ leaks_start(void)
 	start.objects = objects();
 	start.descriptors = descriptors();
 	start.heap = heap();
-	start.rss = peak_rss();
+	/* Keys and QP numbers are random, so their tables are touched little by little. */
+	start.rss = peak_rss() + start.heap - self.nb_ends * sizeof(struct memory);
 }
 
 void
