@@ -6,8 +6,15 @@
  */
 #if __has_include(<rte_config.h>)
 
+#include <pthread.h>
 #include <sanitizer/tsan_interface.h>
 #include <sched.h>
+#include <time.h>
+
+/* gcc 12's sanitizer does not know the first, so it would miss the join. */
+#define pthread_clockjoin_np(thread, result, clock, until) \
+	((void)(until),                                    \
+	 pthread_timedjoin_np(thread, result, &(struct timespec){ time(NULL) + 2, 0 }))
 
 #define ALLOW_EXPERIMENTAL_API /* a source that wants it asks too late */
 #define RTE_USE_C11_MEM_MODEL

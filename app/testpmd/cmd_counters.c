@@ -1,6 +1,4 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <string.h>
-
 #include "command.h"
 #include "device.h"
 #include "loop.h"
@@ -8,9 +6,10 @@
 static int
 find_counter(const char *name)
 {
-	for (int i = 0; i < ROCE_NB_COUNTERS; i++)
-		if (strcmp(roce_counter_name(i), name) == 0)
-			return i;
+	int counter = roce_counter_find(name);
+
+	if (counter >= 0)
+		return counter;
 	return FAIL(ENOENT, "there is no counter '%s'; 'counters show all' lists them", name);
 }
 

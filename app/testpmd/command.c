@@ -7,10 +7,11 @@
 #include <string.h>
 
 static const struct command *const topics[] = {
-	shell_commands,	  dev_commands,	    counter_commands, addr_commands,
-	mem_commands,	  mr_commands,	    sig_commands,     cq_commands,
-	qp_commands,	  srq_commands,	    cm_commands,      post_commands,
-	traffic_commands, capture_commands, pcap_commands,    impair_commands,
+	/* `show qp` must be tried before `show`. */
+	watch_commands, shell_commands,	 dev_commands,	counter_commands, addr_commands,
+	mem_commands,	mr_commands,	 sig_commands,	cq_commands,	  qp_commands,
+	srq_commands,	cm_commands,	 post_commands, traffic_commands, capture_commands,
+	pcap_commands,	impair_commands,
 };
 
 bool quit_requested;

@@ -23,6 +23,7 @@ struct command {
 extern const struct command shell_commands[], dev_commands[], counter_commands[], addr_commands[];
 extern const struct command mem_commands[], mr_commands[], sig_commands[], cq_commands[],
 	qp_commands[];
+extern const struct command watch_commands[];
 extern const struct command srq_commands[], cm_commands[], post_commands[], traffic_commands[],
 	capture_commands[], pcap_commands[], impair_commands[];
 

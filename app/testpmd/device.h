@@ -24,6 +24,7 @@ struct device {
 		uint64_t time;
 		struct roce_counters counters;
 	} samples[ROCE_MAX_WORKERS + 1];
+	struct counter_sample watched; /* the same for `counters watch` */
 };
 
 /* Ends a device's capture and says how many frames it holds. */

@@ -20,6 +20,7 @@ testpmd_commands = files(
         'cmd_sig.c',
         'cmd_srq.c',
         'cmd_traffic.c',
+        'cmd_watch.c',
         'command.c',
         'complete.c',
         'control.c',

@@ -7,6 +7,7 @@ roce_cm_raise(struct roce_cm_id *id, enum roce_cm_event_type type, int status,
 {
 	if (id->orphan)
 		return;
+	ROCE_LOG(DEBUG, "cm: ID %#x: %s, status %d", id->comm_id, roce_cm_event_name(type), status);
 	if (id->nb_events == 0)
 		TAILQ_INSERT_TAIL(&id->cm->eventful, id, event_link);
 	id->events[id->nb_events++] = (struct roce_cm_pending){ type, private_at, status };

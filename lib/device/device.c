@@ -4,6 +4,7 @@
 #include <rte_string_fns.h>
 
 #include "common/frame_ring.h"
+#include "device/inspect.h"
 #include "device/port.h"
 #include "transport/control.h"
 #include "verbs/destroy.h"
@@ -83,6 +84,8 @@ open_worker(struct roce_dev *dev, uint16_t index)
 	if (worker == NULL)
 		return -ENOMEM;
 	dev->workers[index] = worker;
+	worker->inquiry_deadline = ROCE_NEVER;
+	worker->shared_deadline = &worker->inquiry_deadline;
 	worker->dev = dev;
 	worker->link = dev->link;
 	worker->index = index;
@@ -150,7 +153,7 @@ set_up(struct roce_dev *dev, const struct roce_dev_conf *conf)
 	dev->net = roce_net_create(dev->link, &dev->guard, &dev->workers[0]->counters);
 	if (dev->net == NULL)
 		return -rte_errno;
-	dev->workers[0]->net_deadline = roce_net_deadline(dev->net);
+	dev->workers[0]->shared_deadline = roce_net_deadline(dev->net);
 	return conf->address != NULL ? add_first_gid(dev, conf->address) : 0;
 }
 
@@ -176,6 +179,9 @@ roce_dev_open(struct roce_link *link, const struct roce_dev_conf *conf)
 		rte_errno = -ret;
 		return NULL;
 	}
+	roce_inspect_add(dev);
+	ROCE_LOG(INFO, "device %u is open: MAC " RTE_ETHER_ADDR_PRT_FMT ", MTU %u, %u workers",
+		 dev->id, RTE_ETHER_ADDR_BYTES(&link->mac), link->mtu, dev->nb_workers);
 	return dev;
 }
 
@@ -184,6 +190,7 @@ roce_dev_close(struct roce_dev *dev)
 {
 	if (dev == NULL)
 		return;
+	roce_inspect_remove(dev);
 	while (!LIST_EMPTY(&dev->contexts))
 		roce_ctx_close(LIST_FIRST(&dev->contexts)->ctx);
 	roce_ah_free_spares(dev);

@@ -5,8 +5,10 @@ roce_sources += files(
         'context.c',
         'counters.c',
         'device.c',
+        'inspect.c',
         'link.c',
         'poll.c',
         'port.c',
         'receive.c',
+        'telemetry.c',
 )

@@ -2,6 +2,7 @@
 /* A worker's poll loop. */
 
 #include "device/receive.h"
+#include "queue/inquiry.h"
 #include "transport/outbox.h"
 #include "transport/transport.h"
 
@@ -21,17 +22,15 @@ transmit(struct roce_worker *worker)
 }
 
 static __rte_always_inline uint64_t
-net_deadline(const struct roce_worker *worker)
+shared_deadline(const struct roce_worker *worker)
 {
-	if (worker->net_deadline == NULL)
-		return ROCE_NEVER;
-	return atomic_load_explicit(worker->net_deadline, memory_order_relaxed);
+	return atomic_load_explicit(worker->shared_deadline, memory_order_relaxed);
 }
 
 static __rte_always_inline uint64_t
 timer_deadline(const struct roce_worker *worker)
 {
-	return RTE_MIN(worker->wheel.next, net_deadline(worker));
+	return RTE_MIN(worker->wheel.next, shared_deadline(worker));
 }
 
 /* ARP and ND keep their time even while the link takes nothing, or no neighbour would ever fail. */
@@ -61,8 +60,11 @@ run_timers(struct roce_worker *worker)
 {
 	if (worker->wheel.next <= worker->now)
 		roce_wheel_run(&worker->wheel, worker->now);
-	if (net_deadline(worker) <= worker->now)
+	if (shared_deadline(worker) > worker->now)
+		return;
+	if (worker->index == 0)
 		run_net(worker);
+	roce_inquiry_serve(worker);
 }
 
 static __rte_always_inline void

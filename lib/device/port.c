@@ -49,6 +49,7 @@ update_state(struct roce_dev *dev)
 	if (active == dev->active)
 		return;
 	dev->active = active;
+	ROCE_LOG(INFO, "device %u: the port is %s", dev->id, active ? "up" : "down");
 	roce_event_raise_port(dev, active ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR);
 	if (active)
 		roce_net_link_up(dev->net);

@@ -15,4 +15,5 @@ roce_headers += files(
         'roce_qp.h',
         'roce_sig.h',
         'roce_srq.h',
+        'roce_stall.h',
 )

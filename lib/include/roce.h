@@ -8,7 +8,8 @@
  *
  * A call that returns a pointer fails with NULL and sets rte_errno. One that returns an int fails
  * with a negative errno. A burst call returns how many it took and, if that is not all, sets
- * rte_errno for the first one left. Every refusal logs its cause under the log type `lib.roce`.
+ * rte_errno for the first one left. Every refusal logs its cause under the log type `lib.roce`,
+ * or that of its layer.
  *
  * A *worker* is one share of a device, used by one thread at a time. A call marked *owner* may
  * only be made by the thread that is using the worker of the object concerned. Any thread may
@@ -27,5 +28,6 @@
 #include <roce_qp.h>
 #include <roce_sig.h>
 #include <roce_srq.h>
+#include <roce_stall.h>
 
 #endif

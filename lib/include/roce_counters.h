@@ -106,6 +106,18 @@ const char *roce_counter_name(enum roce_counter counter);
 /** What a counter counts, in a few words; NULL past the last one. */
 const char *roce_counter_meaning(enum roce_counter counter);
 
+/**
+ * Lists the names that `rdma statistic` gives to the same counts on Soft-RoCE and mlx5.
+ *
+ * @param index From 0.
+ * @param counter Set to the counter that the name stands for.
+ * @return A name such as "sent_pkts"; NULL past the last one.
+ */
+const char *roce_counter_alias(unsigned int index, enum roce_counter *counter);
+
+/** The counter with that name or alias, or -ENOENT with no log line. */
+int roce_counter_find(const char *name);
+
 ROCE_API_END
 
 #endif

@@ -44,8 +44,8 @@ roce_net_destroy(struct roce_net *net)
 	free(net);
 }
 
-const _Atomic uint64_t *
-roce_net_deadline(const struct roce_net *net)
+_Atomic uint64_t *
+roce_net_deadline(struct roce_net *net)
 {
 	return &net->deadline;
 }

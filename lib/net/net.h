@@ -29,7 +29,7 @@ void roce_net_destroy(struct roce_net *net);
 void roce_net_input(struct roce_net *net, const struct rte_mbuf *frame, uint64_t now);
 
 /* When roce_net_output() next has work. Any thread may lower it; worker 0 reads it each poll. */
-const _Atomic uint64_t *roce_net_deadline(const struct roce_net *net);
+_Atomic uint64_t *roce_net_deadline(struct roce_net *net);
 
 /* Worker 0, locked: runs what is due and returns up to `room` frames to transmit. */
 unsigned int roce_net_output(struct roce_net *net, struct rte_mbuf **frames, unsigned int room,

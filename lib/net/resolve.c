@@ -186,6 +186,7 @@ static void
 give_up(struct roce_net *net, struct roce_neighbour *neighbour, uint64_t now)
 {
 	roce_count(net->counters, ROCE_CNT_NEIGHBOUR_FAILED);
+	ROCE_LOG(INFO, "neighbour %s does not answer", ROCE_GID_TEXT(&neighbour->address));
 	atomic_store(&neighbour->quiet_until, now + QUIET_AFTER_FAILURE);
 	if (neighbour->users > 0 && is_known(neighbour)) {
 		/* How long a connection outlives a silent peer is for its retry count to say. */

@@ -4,6 +4,7 @@ roce_sources += files(
         'complete.c',
         'cq.c',
         'event.c',
+        'inquiry.c',
         'object.c',
         'path.c',
         'ring.c',

@@ -75,6 +75,13 @@ struct roce_dev {
 	_Atomic uint32_t speed_mbps; /* as the link last gave it, or 0 */
 	struct roce_worker *workers[ROCE_MAX_WORKERS];
 
+	/* For lib/device/inspect.c. */
+	TAILQ_ENTRY(roce_dev) list_link;
+	uint32_t id;
+	uint32_t nb_inspectors;
+	bool listed;
+	atomic_bool closing;
+
 	/* The rest is under the guard's lock. */
 	struct roce_guard guard __rte_cache_aligned;
 	struct roce_random random;

@@ -81,7 +81,8 @@ struct roce_worker {
 	bool cq_overflowed; /* its QPs have yet to be stopped */
 	/* Frames from other workers and from loopback: many producers, one consumer. */
 	struct rte_ring *handoff;
-	const _Atomic uint64_t *net_deadline; /* worker 0 only */
+	/* Other threads lower it: lib/net's for worker 0, and otherwise `inquiry_deadline`. */
+	_Atomic uint64_t *shared_deadline;
 	struct roce_outbox outbox;
 	struct roce_counters counters;
 	struct roce_wheel wheel;
@@ -93,6 +94,8 @@ struct roce_worker {
 	LIST_HEAD(, roce_qp) all_qps;
 	LIST_HEAD(, roce_group) groups;
 	atomic_bool has_groups; /* read by worker 0 to fan out */
+	struct roce_inquiry *_Atomic inquiry;
+	_Atomic uint64_t inquiry_deadline;
 	struct roce_gsi gsi;
 	uint8_t *qp_generations; /* one for each slot of `qps` */
 	uint32_t qp_salt; /* added to a generation, so that the first is as random as the slot */

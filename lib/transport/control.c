@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "transport/control.h"
+#include "common/log.h"
 #include "queue/complete.h"
 #include "transport/hold.h"
 #include "transport/outbox.h"
@@ -170,6 +171,7 @@ roce_transport_stop(struct roce_qp *qp)
 void
 roce_transport_fail_send(struct roce_qp *qp, enum ibv_wc_status status)
 {
+	ROCE_LOG(INFO, "QP %#x stops: a send request fails with status %d", qp->qp_num, status);
 	roce_fail_send(qp, status);
 	if (qp->transport == ROCE_RC) {
 		roce_transport_stop(qp);

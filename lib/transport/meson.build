@@ -15,6 +15,7 @@ roce_sources += files(
         'requester.c',
         'responder.c',
         'scheduler.c',
+        'stall.c',
         'throttle.c',
         'window.c',
 )

@@ -205,9 +205,9 @@ roce_qp_destroy(struct roce_qp *qp)
 	if (qp->cold.nb_groups != 0)
 		return ROCE_REFUSE(EBUSY, "QP %#x is still in a multicast group", qp->qp_num);
 	roce_qp_reset(qp);
-	roce_qp_table_remove(qp);
 	roce_event_forget(ctx, &qp->cold.events);
 	roce_guard_lock(&ctx->dev->guard);
+	roce_qp_table_remove(qp);
 	count_uses(qp, -1);
 	roce_object_remove(&qp->cold.object);
 	roce_guard_unlock(&ctx->dev->guard);

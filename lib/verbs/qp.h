@@ -14,6 +14,9 @@ void roce_qp_table_fini(struct roce_worker *worker);
 int roce_qp_table_add(struct roce_qp *qp, uint32_t qp_num);
 void roce_qp_table_remove(struct roce_qp *qp);
 
+/* Such as "RTS". */
+const char *roce_qp_state_name(enum ibv_qp_state state);
+
 /* Whether a QP may go to state `next` with the attributes in `mask`; if not, refuses. */
 int roce_qp_check_transition(enum roce_qp_type type, enum ibv_qp_state state,
 			     enum ibv_qp_state next, unsigned int mask);

@@ -245,6 +245,9 @@ roce_qp_modify(struct roce_qp *qp, const struct ibv_qp_attr *attr, unsigned int 
 		return ret;
 	}
 	commit(qp, &change);
+	if (next != qp->state)
+		ROCE_LOG(DEBUG, "QP %#x goes from %s to %s", qp->qp_num,
+			 roce_qp_state_name(qp->state), roce_qp_state_name(next));
 	if (next != qp->state || next == IBV_QPS_RTS)
 		enter_state(qp, attr, mask, next);
 	return 0;

@@ -78,6 +78,12 @@ static const char *const state_names[NB_STATES] = {
 	"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR",
 };
 
+const char *
+roce_qp_state_name(enum ibv_qp_state state)
+{
+	return state_names[state];
+}
+
 /* The name of the lowest attribute in a mask. */
 static const char *
 attribute_name(unsigned int mask)

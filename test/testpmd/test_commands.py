@@ -10,7 +10,8 @@ import pytest
 HERE = Path(__file__).resolve().parent
 SCRIPTS = sorted(HERE.glob("scripts/*.roce"))
 MANUAL = (HERE.parent.parent / "doc" / "roce-testpmd.md").read_text()
-EXAMPLES = re.findall(r"```roce\n(.*?)```", MANUAL, re.DOTALL)
+OPERATING = (HERE.parent.parent / "doc" / "operating.md").read_text()
+EXAMPLES = re.findall(r"```roce\n(.*?)```", MANUAL + OPERATING, re.DOTALL)
 
 
 @pytest.fixture

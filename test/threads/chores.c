@@ -1,9 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The calls that any thread may make at any time. */
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <pcap/pcap.h>
+
 #include <roce_capture.h>
 
+#include "device/inspect.h"
 #include "threads/crew.h"
+#include "threads/wire.h"
 
 static void
 change_keys(struct lcore *self)
@@ -77,24 +84,83 @@ observe(struct lcore *self)
 	roce_event_poll(self->node->ctx, events, RTE_DIM(events));
 }
 
+/* As telemetry does, while QPs and the other thread's spare device come and go. */
+static void
+inspect(struct lcore *self)
+{
+	uint32_t ids[4], numbers[4];
+	unsigned int nb_ids = roce_inspect_list(0, ids, RTE_DIM(ids));
+	struct roce_qp_view view;
+	struct roce_dev *dev;
+
+	/* A worker cannot wait for itself, but the list must not keep it from answering. */
+	if (self->worker != NULL)
+		return;
+	dev = roce_inspect_begin(ids[prng_below(&self->seed, nb_ids)]);
+	if (dev == NULL)
+		return;
+	for (unsigned int i = roce_inspect_qps(dev, 0, numbers, RTE_DIM(numbers)); i-- != 0;)
+		if (roce_inspect_qp(dev, numbers[i], &view) == 0) {
+			require(view.worker == numbers[i] % 4);
+			self->nb_inspected++;
+		}
+	roce_inspect_end(dev);
+}
+
+static void
+open_spare_device(struct lcore *self)
+{
+	const struct roce_dev_conf conf = { .limits = { 1, 1, 1, 1, 1, 1, 1, 1 } };
+	struct roce_link *links[2];
+	struct roce_dev *dev;
+	struct roce_ctx *ctx;
+
+	if (self->worker != NULL || !prng_chance(&self->seed, 100))
+		return;
+	wire_open(self->node->crew->pool, 1, links);
+	dev = roce_dev_open(links[0], &conf);
+	ctx = roce_ctx_open(dev);
+	require(roce_qp_create(roce_pd_alloc(ctx),
+			       &(struct roce_qp_conf){ .send_cq = roce_cq_create(ctx, NULL) }));
+	lcore_serve(self);
+	roce_dev_close(dev);
+	roce_link_close(links[1]);
+}
+
 static void
 capture(struct lcore *self)
 {
 	struct roce_link *link = roce_dev_link(self->node->dev);
+	char path[64], error[PCAP_ERRBUF_SIZE];
+	struct pcap_pkthdr *header;
+	const uint8_t *bytes;
+	int64_t nb_frames;
+	pcap_t *file;
+	int fd;
 
 	/* Seldom, since its lock orders the workers. */
 	if (self->worker != NULL || !prng_chance(&self->seed, 100))
 		return;
-	require(roce_capture_start(link, "/dev/null") == 0);
+	fd = memfd_create("capture", 0);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	require(roce_capture_start(link, path) == 0);
 	lcore_serve(self);
-	require(roce_capture_stop(link) >= 0);
+	nb_frames = roce_capture_stop(link);
+	file = pcap_open_offline(path, error);
+	require(file != NULL);
+	for (; pcap_next_ex(file, &header, &bytes) == 1; nb_frames--)
+		require(((const struct rte_ether_hdr *)bytes)->src_addr.addr_bytes[0] == 2);
+	require(nb_frames == 0);
+	pcap_close(file);
+	close(fd);
 }
 
 void
 chore_run(struct lcore *self)
 {
 	static void (*const chores[])(struct lcore *) = {
-		change_keys, change_gids, change_neighbour, observe, capture,
+		change_keys, change_gids,	change_neighbour, observe,
+		inspect,     open_spare_device, capture,
 	};
 
 	chores[prng_below(&self->seed, RTE_DIM(chores))](self);

@@ -48,6 +48,7 @@ struct lcore {
 	uint64_t seed;
 	pthread_t thread;
 	struct roce_counters counters; /* the device's, as this thread last read them */
+	unsigned int nb_inspected; /* QPs */
 	struct call calls[CREW_SIZE]; /* by caller */
 };
 

@@ -47,9 +47,12 @@ TEST(workers_run_while_everything_around_them_changes)
 
 			roce_worker_counters(node->lcores[index].worker, &counters);
 			assert_int_not_equal(counters.value[ROCE_CNT_RX_HANDED_OFF], 0);
+			assert_int_not_equal(counters.value[ROCE_CNT_TX_RESENT], 0);
 			assert_int_equal(counters.value[ROCE_CNT_RX_DROP_ICRC], 0);
 		}
 	}
+	print_message("%u QPs were inspected from the first device's spare thread\n",
+		      crew->nodes[0].lcores[CREW_WORKERS].nb_inspected);
 	crew_close(crew);
 }
 

@@ -4,13 +4,17 @@
 
 #include "common/alloc.h"
 #include "threads/wire.h"
+#include "wire/headers.h"
+#include "wire/opcode.h"
 
 #define RING_SIZE 8192
+#define LOSE_ONE_IN 101
 #define UDP_OFFSET (sizeof(struct rte_ether_hdr) + sizeof(struct rte_ipv4_hdr))
 
 struct wire_end {
 	struct roce_link link;
 	struct wire_end *peer; /* NULL once that is closed */
+	unsigned int nb_losable[ROCE_MAX_WORKERS];
 	struct rte_ring *queues[ROCE_MAX_WORKERS];
 };
 
@@ -26,9 +30,21 @@ wire_rx(struct roce_link *link, uint16_t queue, struct rte_mbuf **frames, uint16
 	return rte_ring_sc_dequeue_burst(end_of(link)->queues[queue], (void **)frames, count, NULL);
 }
 
+/*
+ * Packets from the middle of a request, whose loss the next one shows without a timeout. A lost
+ * READ response would not be sent again by a QP that a revoked key has stopped since.
+ */
+static bool
+may_be_lost(const struct rte_udp_hdr *udp)
+{
+	uint8_t opcode = *(const uint8_t *)(udp + 1);
+
+	return udp->dst_port == RTE_BE16(ROCE_UDP_PORT) &&
+	       (opcode == ROCE_OP_SEND_MIDDLE || opcode == ROCE_OP_WRITE_MIDDLE);
+}
+
 static uint16_t
-wire_tx(struct roce_link *link, uint16_t queue __rte_unused, struct rte_mbuf **frames,
-	uint16_t count)
+wire_tx(struct roce_link *link, uint16_t queue, struct rte_mbuf **frames, uint16_t count)
 {
 	struct wire_end *peer = end_of(link)->peer;
 
@@ -36,7 +52,8 @@ wire_tx(struct roce_link *link, uint16_t queue __rte_unused, struct rte_mbuf **f
 		const struct rte_udp_hdr *udp =
 			rte_pktmbuf_mtod_offset(frames[i], const struct rte_udp_hdr *, UDP_OFFSET);
 
-		if (peer == NULL)
+		if (peer == NULL ||
+		    (may_be_lost(udp) && ++end_of(link)->nb_losable[queue] % LOSE_ONE_IN == 0))
 			rte_pktmbuf_free(frames[i]);
 		else
 			rte_ring_mp_enqueue(peer->queues[udp->src_port % link->nb_queues],

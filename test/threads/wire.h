@@ -5,8 +5,9 @@
 #include <roce_link.h>
 
 /*
- * Two links on real time, joined back to back, that lose nothing. Like RSS they choose the queue
- * by the UDP source port, which is seldom that of the QP's worker. The pool has under 8,192 mbufs.
+ * Two links on real time, joined back to back, that lose a few packets. Like RSS they choose the
+ * queue by the UDP source port, which is seldom that of the QP's worker. The pool has under 8,192
+ * mbufs.
  */
 void wire_open(struct rte_mempool *pool, uint16_t nb_queues, struct roce_link *links[2]);
 

@@ -34,6 +34,7 @@ unit_tests = [
         'sig',
         'sig_layout',
         'srq',
+        'stall',
         'timer',
 ]
 

@@ -247,6 +247,10 @@ TEST(a_qp_takes_at_most_a_kibibyte_beside_its_queues)
 		print_message("the heap is a sanitizer's\n");
 		skip();
 	}
+	if (RTE_CACHE_LINE_SIZE != 64) {
+		print_message("the budget is for cache lines of 64 bytes\n");
+		skip();
+	}
 	print_message("%zu bytes a QP beside %zu of queues; struct roce_qp has %zu\n",
 		      each - queues, queues, sizeof(struct roce_qp));
 	assert_in_range(each - queues, sizeof(struct roce_qp), BUDGET);
