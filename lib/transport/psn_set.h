@@ -6,6 +6,8 @@
 
 #include <stdbool.h>
 
+#include <rte_bitops.h>
+
 #include "wire/recovery.h"
 
 static inline uint32_t
