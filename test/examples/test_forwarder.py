@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The forwarder between two veth pairs, with RDMA and other traffic at once."""
 
-import os
 import random
 import subprocess
 from contextlib import ExitStack, closing
@@ -23,10 +22,7 @@ def ports(*interfaces):
 
 @pytest.fixture
 def namespace():
-    try:
-        made = Namespace()
-    except PermissionError:
-        pytest.skip(f"needs root, to make a network namespace; the user ID is {os.geteuid()}")
+    made = Namespace.or_skip()
     with closing(made):
         made.sysctl("ipv6/conf/default/disable_ipv6", 1)
         for side in "left", "right":

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Tests run on every network and at both path MTUs. They share one guest, until one fails."""
 
-import os
 from contextlib import ExitStack, closing
 
 import pytest
@@ -24,10 +23,7 @@ def pytest_runtest_makereport(item, call):
 @pytest.fixture(scope="session")
 def namespace():
     """The namespace of the bridge."""
-    try:
-        made = Namespace()
-    except PermissionError:
-        pytest.skip(f"needs root, to make a network namespace; the user ID is {os.geteuid()}")
+    made = Namespace.or_skip()
     with closing(made):
         lab.wire_up(made)
         yield made

@@ -60,7 +60,7 @@ def make_initramfs(image, kernel, peer, network):
 
 
 @contextmanager
-def running(folder, namespace, tap, peer, network):
+def running(folder, namespace, tap, peer, network, options=()):
     """Starts the guest, with the program `peer` in / and the `ip` commands `network` applied."""
     kernel, initramfs = folder / "kernel", folder / "initramfs"
     folder.mkdir(exist_ok=True)
@@ -74,7 +74,7 @@ def running(folder, namespace, tap, peer, network):
         -device virtio-net-pci,netdev=wire,mac=02:00:00:00:00:02,romfile=,rx_queue_size=1024
         """.split()
     command += ["-kernel", kernel / f"boot/vmlinuz-{release(kernel)}"]
-    command += ["-initrd", initramfs, "-append", KERNEL_ARGS]
+    command += ["-initrd", initramfs, "-append", KERNEL_ARGS, *options]
     with namespace.entered(), open(folder / "console.log", "a") as log:
         qemu = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
     try:

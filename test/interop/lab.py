@@ -219,8 +219,9 @@ class Ours(Side):
 class Machine:
     """The guest. It boots when it is needed, so it may be stopped at any time."""
 
-    def __init__(self, namespace, build):
-        self.namespace, self.folder = namespace, build / "interop"
+    def __init__(self, namespace, build, options=()):
+        """`options` go to QEMU."""
+        self.namespace, self.folder, self.options = namespace, build / "interop", options
         self.peer = build / "test/interop/verbs-peer"
         self.power, self.qemu, self.setting, self.sides = ExitStack(), None, None, []
         self.console = self.folder / "console.log"
@@ -233,7 +234,9 @@ class Machine:
 
     def boot(self):
         self.qemu = self.power.enter_context(
-            guest.running(self.folder, self.namespace, "tap", self.peer, guest_network())
+            guest.running(
+                self.folder, self.namespace, "tap", self.peer, guest_network(), self.options
+            )
         )
         until(self.answers, f"the guest boots; see {self.console}")
 

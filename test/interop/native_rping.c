@@ -10,15 +10,15 @@
 
 #include <roce.h>
 #include <roce_cm.h>
-#include <roce_iface.h>
-#include <roce_link.h>
 
 #include "app_eal.h"
 #include "app_names.h"
 #include "app_parse.h"
+#include "rping_link.h"
 
 #define CHECK(ok) ((ok) ? (void)0 : errx(1, "%s: %s", #ok, rte_strerror(rte_errno)))
 #define MAX_SIZE 65535
+#define OUTAGE_ACK_TIMEOUT 18 /* With 7 retries, outlasts 8 s. */
 
 struct offer {
 	rte_be64_t addr;
@@ -28,17 +28,32 @@ struct offer {
 
 struct end {
 	struct roce_dev *dev;
+	struct roce_ctx *ctx;
 	struct roce_cm *cm;
 	struct roce_cm_id *id;
 	struct roce_cq *cq;
 	uint32_t key;
 	struct roce_cm_event event;
 	bool has_event;
+	bool awaits_outage; /* Half way, until the link has gone down. */
 	struct {
 		struct offer in, out;
 		char source[MAX_SIZE], sink[MAX_SIZE];
 	} memory;
 };
+
+static void
+report_link(struct end *end)
+{
+	struct roce_event event;
+
+	while (roce_event_poll(end->ctx, &event, 1) == 1) {
+		if (event.type == IBV_EVENT_PORT_ERR || event.type == IBV_EVENT_PORT_ACTIVE)
+			warnx("link %s", event.type == IBV_EVENT_PORT_ERR ? "down" : "up");
+		if (event.type == IBV_EVENT_PORT_ERR)
+			end->awaits_outage = false;
+	}
+}
 
 /* Sleeps only if the last step found nothing to do, so that its caller has seen all there is. */
 static void
@@ -50,6 +65,8 @@ step(struct end *end)
 	if (idle)
 		roce_link_wait(roce_dev_link(end->dev), 0,
 			       RTE_MIN(roce_worker_deadline(worker), roce_cm_deadline(end->cm)));
+	rping_link_step(end->dev);
+	report_link(end);
 	if (!end->has_event)
 		end->has_event = roce_cm_poll(end->cm, &end->event, 1) == 1;
 	idle = roce_worker_poll(worker) == 0 && !end->has_event;
@@ -154,12 +171,18 @@ serve(struct end *end, const struct roce_cm_addr *address, const struct roce_cm_
 
 static void
 call(struct end *end, const struct roce_cm_addr *address, const struct roce_cm_param *param,
-     unsigned int count, uint32_t size)
+     unsigned int count, uint32_t size, bool outage)
 {
 	CHECK(end->id = roce_cm_connect(end->cm, address, param));
 	await_event(end, ROCE_CM_ESTABLISHED);
-	for (unsigned int round = 0; round < count; round++)
+	for (unsigned int round = 0; round < count; round++) {
+		end->awaits_outage = outage && round == count / 2;
+		if (end->awaits_outage)
+			warnx("half way");
+		while (end->awaits_outage)
+			step(end);
 		ping(end, round, size);
+	}
 	CHECK(roce_cm_disconnect(end->id) == 0);
 }
 
@@ -168,14 +191,15 @@ main(int argc, char **argv)
 {
 	const struct app_args args = app_args_split(argc, argv);
 	struct roce_qp_conf qp_conf = { 0 };
-	struct roce_cm_param param = { .qp_conf = &qp_conf };
+	struct roce_cm_terms terms = ROCE_CM_DEFAULT_TERMS;
+	struct roce_cm_param param = { .qp_conf = &qp_conf, .terms = &terms };
 	uint64_t vlan, count, size;
 	struct roce_cm_addr address;
 	struct roce_gid_attr gid;
 	struct roce_cm_info info;
-	struct roce_ctx *ctx;
 	struct roce_mr *mr;
 	static struct end end;
+	bool outage;
 
 	argv = args.argv;
 	if (args.argc != 8 || roce_gid_parse(argv[2], &gid) != 0 ||
@@ -183,25 +207,27 @@ main(int argc, char **argv)
 	    roce_cm_addr_parse(argv[5], &address) != 0 ||
 	    app_parse_number(argv[6], 1, UINT32_MAX, &count) != 0 ||
 	    app_parse_number(argv[7], 1, MAX_SIZE, &size) != 0)
-		errx(2, "usage: IFACE CIDR VLAN serve|call ADDRESS:PORT COUNT SIZE");
+		errx(2, "usage: [EAL --] LINK CIDR VLAN serve|call|outage ADDRESS:PORT COUNT SIZE");
 	gid.vlan_id = vlan;
+	outage = strcmp(argv[4], "outage") == 0;
+	if (outage)
+		terms.ack_timeout = OUTAGE_ACK_TIMEOUT;
 
 	CHECK(app_eal_start(&args, 1) == 0);
-	CHECK(end.dev = roce_dev_open(roce_iface_open(&(struct roce_iface_conf){ .name = argv[1] }),
-				      NULL));
+	CHECK(end.dev = roce_dev_open(rping_link_open(argv[1]), NULL));
 	CHECK(roce_gid_add(end.dev, &gid) >= 0);
-	CHECK((ctx = roce_ctx_open(end.dev)) && (param.pd = roce_pd_alloc(ctx)));
+	CHECK((end.ctx = roce_ctx_open(end.dev)) && (param.pd = roce_pd_alloc(end.ctx)));
 	CHECK(mr = roce_mr_reg(param.pd, &end.memory, sizeof(end.memory),
 			       IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ |
 				       IBV_ACCESS_REMOTE_WRITE));
 	end.key = roce_mr_key(mr);
-	CHECK(end.cq = qp_conf.send_cq = roce_cq_create(ctx, NULL));
+	CHECK(end.cq = qp_conf.send_cq = roce_cq_create(end.ctx, NULL));
 	CHECK(end.cm = roce_cm_open(end.dev, NULL));
 
 	if (strcmp(argv[4], "serve") == 0)
 		serve(&end, &address, &param, count);
 	else
-		call(&end, &address, &param, count, size);
+		call(&end, &address, &param, count, size, outage);
 	roce_cm_query(end.id, &info);
 	await_event(&end, ROCE_CM_DISCONNECTED);
 	printf("path MTU %d\n", 128 << info.terms.path_mtu);

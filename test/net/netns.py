@@ -11,6 +11,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
 from scapy.layers.l2 import Ether
 
 PATIENCE = 20  # seconds that anything expected may take
@@ -56,6 +57,13 @@ class Namespace:
             checked(libc.unshare(CLONE_NEWNET))
             self.file = open("/proc/thread-self/ns/net")
         self.path = f"/proc/{os.getpid()}/fd/{self.file.fileno()}"
+
+    @classmethod
+    def or_skip(cls):
+        try:
+            return cls()
+        except PermissionError:
+            pytest.skip(f"needs root, to make a network namespace; the user ID is {os.geteuid()}")
 
     def close(self):
         self.file.close()

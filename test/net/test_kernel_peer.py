@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Addressing, checked against the Linux kernel as host, router and snooping bridge."""
 
-import os
 import subprocess
 from collections import namedtuple
 from contextlib import closing
@@ -40,10 +39,7 @@ def family(request):
 @pytest.fixture
 def outside():
     """The kernel's namespace."""
-    try:
-        namespace = Namespace()
-    except PermissionError:
-        pytest.skip(f"needs root, to make network namespaces; the user ID is {os.geteuid()}")
+    namespace = Namespace.or_skip()
     with closing(namespace):
         namespace.sysctl("ipv6/conf/default/accept_dad", 0)
         yield namespace
