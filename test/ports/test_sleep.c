@@ -178,7 +178,7 @@ talk_asleep(struct roce_link *links[2])
 
 		assert_non_null(dev);
 		talk_create(&talkers[end], dev, last);
-		for (uint16_t index = 0; index < last + end; index++)
+		for (unsigned int index = 0; index < last + end; index++)
 			sleepers[nb_sleepers++] = (struct sleeper){ .dev = dev, .index = index };
 	}
 	talk_connect(&talkers[0], &talkers[1]);
