@@ -11,14 +11,6 @@
 #define INLINE_SIZE 64
 #define RATE_LIMIT_KBPS 100000
 
-enum option {
-	NO_REMOTE_WRITE = 1,
-	NO_REMOTE_READ = 2,
-	SECOND_WORKER = 4,
-	RATE_LIMITED = 8,
-	NO_GROUP = 16,
-};
-
 struct node {
 	struct roce_ctx *ctx;
 	struct memory memory;

@@ -9,6 +9,14 @@
 #define NB_PAIRS 4
 #define QKEY 0x1234
 
+enum pair_option {
+	NO_REMOTE_WRITE = 1,
+	NO_REMOTE_READ = 2,
+	SECOND_WORKER = 4,
+	RATE_LIMITED = 8,
+	NO_GROUP = 16,
+};
+
 /* Zeros give RC in RTS at path MTU 1024. */
 struct pair_shape {
 	uint8_t type, mtu, state, srq, psn, depths, timers, options;
@@ -25,7 +33,7 @@ struct end {
 	uint32_t mtu;
 };
 
-/* Two QP numbers, in the steps that name one: the node is the lowest bit. */
+/* How steps name a QP. */
 #define END(pair, node) ((pair)*NB_NODES + (node))
 
 void ends_open(void);

@@ -42,6 +42,7 @@ struct call_step {
 struct forge_step {
 	uint8_t node; /* the receiver, unless it follows a frame that was seen */
 	uint8_t message;
+	uint8_t method; /* flipped bits */
 	uint8_t relation; /* to that frame: none, its answer, or from its sender */
 	uint8_t age, stranger, repeats;
 	struct damage damage;
@@ -290,7 +291,8 @@ run_forge(const void *bytes)
 				 .payload = &mad,
 				 .length = sizeof(mad) };
 
-	roce_mad_start(&mad, CM_REQ + step->message % 12, 0, 0, 0);
+	roce_mad_start(&mad, (CM_REQ + step->message) % 32, 0, 0, 0);
+	roce_mad_set(&mad, MAD_METHOD, MAD_METHOD_SEND ^ step->method);
 	memcpy(&mad.bytes[ROCE_MAD_HEADER], step->body, sizeof(step->body));
 	if (step->relation % 3 != 0 && seen != NULL && seen->packet.length == sizeof(mad))
 		to = relate(&mad, seen, step->relation % 3 == 1);
@@ -427,10 +429,34 @@ seed_frame(const uint8_t *frame, size_t length, bool first)
 	seed_step(STEP_FORGE, &step, sizeof(step));
 }
 
+/* A message that answers our request, twice, while the real peer hears nothing. */
+static void
+seed_answer(enum roce_cm_message message, enum roce_mad_field field, uint64_t value)
+{
+	struct forge_step step = { .message = message - CM_REQ, .relation = 1 };
+	struct roce_mad mad = { 0 };
+
+	roce_mad_set(&mad, field, value);
+	memcpy(step.body, &mad.bytes[ROCE_MAD_HEADER], sizeof(step.body));
+	seed_start();
+	SEED_STEP(0, struct scene, 0);
+	SEED_STEP(STEP_FATE, struct fate_step, .lost = { UINT8_MAX });
+	SEED_STEP(STEP_CALL, struct call_step, .call = message == CM_SIDR_REP ? LOOKUP : CONNECT,
+		  .repeats = 1);
+	seed_step(STEP_FORGE, &step, sizeof(step));
+	step.age = 1;
+	seed_step(STEP_FORGE, &step, sizeof(step));
+}
+
 void
 fuzz_write_seeds(void)
 {
 	seed_each_frame(seed_frame);
+	seed_answer(CM_REJ, REJ_REASON, ROCE_CM_REJ_MTU);
+	seed_answer(CM_REJ, REJ_REASON, ROCE_CM_REJ_TIMEOUT);
+	seed_answer(CM_MRA, MRA_TIMEOUT, 31);
+	seed_answer(CM_REP, REP_QPN, 0x100);
+	seed_answer(CM_SIDR_REP, SIDR_REP_STATUS, 3);
 	for (uint8_t i = 0; i < 2 * NB_CALLS; i++) {
 		seed_start();
 		SEED_STEP(0, struct scene, .manual = i % 2 * 3);

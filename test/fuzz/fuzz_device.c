@@ -406,12 +406,30 @@ seed_operation(uint8_t operation, uint8_t type, uint8_t area)
 	SEED_STEP(STEP_WAIT, struct wait_step, 10);
 }
 
+/* On the second worker, then to a peer that has gone. */
+static void
+seed_outage(uint8_t type)
+{
+	seed_start();
+	SEED_STEP(0, struct scene, .tap.two_workers = 1,
+		  .pair = { type, .options = SECOND_WORKER });
+	SEED_STEP(STEP_RECV, struct recv_step, .end = END(0, 1), .repeats = 3);
+	SEED_STEP(STEP_SEND, struct send_step, .place.area = 1);
+	SEED_STEP(STEP_LINK, struct link_step, .node = 1, .fault = 2);
+	SEED_STEP(STEP_LINK, struct link_step, .forget = 1);
+	SEED_STEP(STEP_SEND, struct send_step, .repeats = 1);
+	for (unsigned int i = 0; i < 24; i++)
+		SEED_STEP(STEP_WAIT, struct wait_step, 20);
+}
+
 void
 fuzz_write_seeds(void)
 {
 	seed_each_frame(seed_frame);
 	for (uint8_t i = 0; i < 32; i++)
 		seed_operation(i % 8, 0, i / 8);
+	for (uint8_t type = 0; type < 3; type++)
+		seed_outage(type);
 	seed_operation(0, 1, 0);
 	seed_operation(1, 1, 1);
 	seed_operation(0, 2, 0);

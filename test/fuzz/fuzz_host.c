@@ -31,6 +31,7 @@ enum {
 	OURS = 4,
 	ALL_HOSTS = 6,
 	GROUP = 7,
+	SOLICITED_NODE = 8,
 	UNSPECIFIED = 9,
 };
 
@@ -316,5 +317,13 @@ fuzz_write_seeds(void)
 		SEED_STEP(STEP_TIME, struct time_step, 0);
 		SEED_STEP(STEP_FRAME, struct frame_step, .protocol = i / 2, .ipv6 = i);
 		SEED_STEP(STEP_TIME, struct time_step, .exponent = 12);
+		SEED_STEP(STEP_FRAME, struct frame_step, .protocol = i / 2, .ipv6 = i,
+			  .flags = 0x20, .option_mac = 1, .damage = { -8, REPAIR_LENGTHS });
 	}
+	/* Duplicate address detection, then more strangers than the table takes. */
+	seed_start();
+	SEED_STEP(STEP_TIME, struct time_step, 0);
+	SEED_STEP(STEP_FRAME, struct frame_step, .protocol = SOLICIT, .from = UNSPECIFIED,
+		  .to = SOLICITED_NODE - OURS, .option_mac = 4);
+	SEED_STEP(STEP_FRAME, struct frame_step, .flood = UINT8_MAX);
 }

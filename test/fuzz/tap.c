@@ -190,8 +190,11 @@ tap_link(const void *bytes)
 {
 	const struct link_step *step = bytes;
 	struct vnet_node *node = &network->node[step->node % NB_NODES];
+	union ibv_gid peer = vnet_gid(1 - step->node % NB_NODES, network->conf.net_type, 0).gid;
 	unsigned int fault = step->fault % 5;
 
+	if (step->forget % 2 != 0)
+		roce_neighbour_del(node->dev, &peer, network->conf.vlan_id);
 	node->tx_stuck = fault == 1;
 	node->link_down = fault == 2;
 	roce_port_set_up(node->dev, fault != 3);

@@ -61,6 +61,7 @@ struct replay_step {
 
 struct link_step {
 	uint8_t node, fault, rx_split;
+	uint8_t forget; /* its peer's MAC address, if odd */
 };
 
 void tap_wait(const void *step);
