@@ -2,83 +2,25 @@
 /* Two live devices, whose work the fuzzer posts and whose frames it loses, replays and forges. */
 
 #include <netinet/ip.h>
+#include <stdlib.h>
 
-#include "fuzz/ends.h"
+#include "fuzz/device_steps.h"
+#include "queue/qp.h"
 #include "wire/describe.h"
 #include "wire/parse.h"
+#include "wire/recovery.h"
 
 #define MAX_FORGED 4200
-
-struct scene {
-	struct tap_scene tap;
-	uint8_t features_off; /* two bits a node */
-	struct pair_shape pair;
-};
-
-struct pair_step {
-	uint8_t end;
-	struct pair_shape shape;
-};
-
-struct state_step {
-	uint8_t end, state;
-};
-
-/* So many MTUs and bytes. */
-struct length {
-	uint8_t mtus;
-	int8_t bytes;
-};
-
-/* An offset into an area, or near its end, or near the end of the address space. */
-struct place {
-	uint8_t area, anchor;
-	int8_t offset;
-	uint8_t key_tag; /* added to the right one */
-};
-
-struct send_step {
-	uint8_t end, operation, flags, split, repeats;
-	struct length length;
-	struct place place;
-	uint8_t local; /* above LOCAL_AREAS, the buffer is an area's and not its own */
-};
-
-#define LOCAL_AREAS 192
-
-struct recv_step {
-	uint8_t end, split, repeats, bad_key;
-	struct length shortfall; /* from a few MTUs */
-};
-
-struct forge_step {
-	uint8_t end, opcode;
-	uint8_t transport; /* 0 for the QP's */
-	int8_t psn_offset;
-	uint8_t psn_anchor, flags, syndrome, path;
-	uint8_t repeats; /* with the PSNs that follow */
-	struct length length, dma_length;
-	struct place place;
-	uint8_t payload[16];
-	struct damage damage;
-};
-
-enum forge_flag {
-	NO_ACK_REQUEST = 1,
-	SOLICITED = 2,
-	CONGESTED = 4,
-	HUGE_DMA_LENGTH = 8,
-	IN_BURST = 16, /* it waits for the frames that follow */
-};
 
 static bool in_burst;
 
 static uint32_t
 length_of(const struct end *end, struct length length)
 {
-	int bytes = length.mtus % 24 * (int)end->mtu + length.bytes;
+	unsigned int longer = length.mtus - LONG_MESSAGES;
+	uint32_t mtus = longer < 32 ? (longer + 1) * 10 : length.mtus % 24u;
 
-	return bytes < 0 ? -bytes : bytes;
+	return abs((int)RTE_MIN(mtus * end->mtu, (uint32_t)AREA_SIZE) + length.bytes);
 }
 
 static struct ibv_sge
@@ -273,6 +215,49 @@ run_forge(const void *bytes)
 	in_burst = false;
 }
 
+static uint32_t
+notice_psn(uint32_t origin, int offset, unsigned int scale)
+{
+	static const int scales[] = { 1, 16, ROCE_PSN_SPAN, 65536 };
+
+	return PSN(origin + offset * PICK(scales, scale));
+}
+
+static void
+run_notice(const void *bytes)
+{
+	const struct notice_step *step = bytes;
+	const struct end *end = end_get(step->end);
+	const uint8_t opcode = ROCE_OP_PROBE + step->opcode % 3;
+	const uint32_t origin = opcode == ROCE_OP_REPORT ? end->qp->requester.unacked_psn
+							 : end->qp->responder.expected_psn;
+	uint8_t set[sizeof(struct roce_psn_set)];
+	const struct packet packet = {
+		.path = vnet_path(network, end->peer->node, end->node),
+		.opcode = opcode,
+		.pkey = ROCE_DEFAULT_PKEY,
+		.dest_qp = roce_qp_num(end->qp),
+		.psn = notice_psn(origin, step->psn, step->scale),
+		.magic = ROCE_RECOVERY_MAGIC,
+		.notice_flags = step->flags & ~IN_BURST,
+		.end_psn = notice_psn(origin, step->end_psn, step->scale >> 2),
+		.answered_psn = notice_psn(origin, step->answered_psn, step->scale >> 4),
+		.payload = set,
+		.length = opcode == ROCE_OP_PROBE ? 0 : sizeof(set),
+	};
+
+	memset(set, step->fill, sizeof(set));
+	for (unsigned int i = 0; i < CHAR_BIT * sizeof(step->members); i++) {
+		uint32_t slot = (packet.psn + i) % ROCE_PSN_SPAN;
+
+		if (step->members[i / CHAR_BIT] >> i % CHAR_BIT & 1)
+			set[slot / CHAR_BIT] ^= 1 << slot % CHAR_BIT;
+	}
+	in_burst = step->flags & IN_BURST;
+	tap_send(&packet, &step->damage);
+	in_burst = false;
+}
+
 struct receipt {
 	uint64_t frames, explained;
 	uint32_t fingerprint;
@@ -292,6 +277,16 @@ take_receipt(unsigned int node)
 	return receipt;
 }
 
+/* Whether the next frame is the first to arrive, and is dealt with in a moment. */
+static bool
+is_calm(void)
+{
+	for (struct vnet_node *node = network->node; node < network->node + NB_NODES; node++)
+		if (node->tx_stuck || !TAILQ_EMPTY(&node->rx[0]) || !TAILQ_EMPTY(&node->rx[1]))
+			return false;
+	return true;
+}
+
 /* A frame that changes no QP and completes nothing has been dropped, and must move a counter. */
 static void
 inject(const uint8_t *frame, size_t length)
@@ -300,6 +295,7 @@ inject(const uint8_t *frame, size_t length)
 	char text[ROCE_DESCRIPTION_SIZE];
 	struct receipt before, after;
 	struct roce_packet packet;
+	bool calm = is_calm();
 
 	vnet_inject(network, frame, length);
 	if (in_burst)
@@ -307,22 +303,15 @@ inject(const uint8_t *frame, size_t length)
 	before = take_receipt(node);
 	tap_run(TAP_MOMENT);
 	after = take_receipt(node);
-	if (after.frames != before.frames && after.fingerprint == before.fingerprint &&
-	    after.explained == before.explained)
-		fail_msg("dropped without a count: %s",
-			 roce_parse(frame, length, &packet) == ROCE_FRAME_OK
-				 ? roce_describe(&packet, text)
-				 : "a bad frame");
+	if (!calm || after.frames == before.frames || after.fingerprint != before.fingerprint ||
+	    after.explained != before.explained)
+		return;
+	assert_int_equal(roce_parse(frame, length, &packet), ROCE_FRAME_OK);
+	/* A UC message that starts again leaves the QP as its first start did. */
+	if (packet.bth->opcode != (OP_UC | OP_SEND_FIRST) &&
+	    packet.bth->opcode != (OP_UC | OP_WRITE_FIRST))
+		fail_msg("dropped without a count: %s", roce_describe(&packet, text));
 }
-
-enum {
-	STEP_PAIR = NB_TAP_STEPS,
-	STEP_STATE,
-	STEP_REVOKE,
-	STEP_SEND,
-	STEP_RECV,
-	STEP_FORGE,
-};
 
 const struct step_kind step_kinds[] = {
 	TAP_STEP_KINDS,
@@ -332,6 +321,7 @@ const struct step_kind step_kinds[] = {
 	[STEP_SEND] = { run_send, sizeof(struct send_step) },
 	[STEP_RECV] = { run_recv, sizeof(struct recv_step) },
 	[STEP_FORGE] = { run_forge, sizeof(struct forge_step) },
+	[STEP_NOTICE] = { run_notice, sizeof(struct notice_step) },
 };
 const unsigned int nb_step_kinds = RTE_DIM(step_kinds);
 
@@ -357,81 +347,4 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	ends_close();
 	tap_close();
 	return 0;
-}
-
-static struct length
-in_mtus(uint32_t bytes)
-{
-	return (struct length){ bytes / 1024, RTE_MIN(bytes % 1024, (uint32_t)INT8_MAX) };
-}
-
-/* Each capture's frames, all aimed at one QP that has work posted. */
-static void
-seed_frame(const uint8_t *frame, size_t length, bool first)
-{
-	static bool started;
-	struct packet packet;
-
-	started &= !first;
-	if (!packet_read(&packet, frame, length))
-		return;
-	if (!started) {
-		uint8_t type = packet.dest_qp == ROCE_GSI_QPN ? 3 : RTE_MIN(packet.opcode >> 5, 2);
-
-		seed_start();
-		SEED_STEP(0, struct scene, .tap.net_type = packet.path.net_type,
-			  .tap.vlan = packet.path.has_vlan, .pair.type = type);
-		SEED_STEP(STEP_RECV, struct recv_step, .repeats = 7);
-		started = true;
-	}
-	SEED_STEP(STEP_FORGE, struct forge_step, .opcode = packet.opcode,
-		  .syndrome = packet.syndrome ^ SYNDROME_ACK, .length = in_mtus(packet.length),
-		  .dma_length = in_mtus(packet.dma_length));
-}
-
-/* Each operation, once a key has been granted, with a frame lost and sent late. */
-static void
-seed_operation(uint8_t operation, uint8_t type, uint8_t area)
-{
-	seed_start();
-	SEED_STEP(0, struct scene, .pair.type = type, .pair.srq = operation);
-	SEED_STEP(STEP_RECV, struct recv_step, .end = END(0, 1), .repeats = 7);
-	SEED_STEP(STEP_SEND, struct send_step, .end = END(0, 1), .operation = 10,
-		  .place.area = area);
-	SEED_STEP(STEP_SEND, struct send_step, .operation = operation);
-	SEED_STEP(STEP_FATE, struct fate_step, .lost = { 2 << area, 1 }, .marked = 1);
-	SEED_STEP(STEP_SEND, struct send_step, .operation = operation, .repeats = 3,
-		  .length.mtus = type == 2 ? 0 : 3, .place.area = AREA_WINDOW_1 + area);
-	SEED_STEP(STEP_REPLAY, struct replay_step, .age = 4);
-	SEED_STEP(STEP_WAIT, struct wait_step, 10);
-}
-
-/* On the second worker, then to a peer that has gone. */
-static void
-seed_outage(uint8_t type)
-{
-	seed_start();
-	SEED_STEP(0, struct scene, .tap.two_workers = 1,
-		  .pair = { type, .options = SECOND_WORKER });
-	SEED_STEP(STEP_RECV, struct recv_step, .end = END(0, 1), .repeats = 3);
-	SEED_STEP(STEP_SEND, struct send_step, .place.area = 1);
-	SEED_STEP(STEP_LINK, struct link_step, .node = 1, .fault = 2);
-	SEED_STEP(STEP_LINK, struct link_step, .forget = 1);
-	SEED_STEP(STEP_SEND, struct send_step, .repeats = 1);
-	for (unsigned int i = 0; i < 24; i++)
-		SEED_STEP(STEP_WAIT, struct wait_step, 20);
-}
-
-void
-fuzz_write_seeds(void)
-{
-	seed_each_frame(seed_frame);
-	for (uint8_t i = 0; i < 32; i++)
-		seed_operation(i % 8, 0, i / 8);
-	for (uint8_t type = 0; type < 3; type++)
-		seed_outage(type);
-	seed_operation(0, 1, 0);
-	seed_operation(1, 1, 1);
-	seed_operation(0, 2, 0);
-	seed_operation(0, 2, 1);
 }

@@ -9,7 +9,7 @@
 
 #include "fuzz/tap.h"
 
-#define AREA_SIZE 8192
+#define AREA_SIZE 81920 /* more packets of 256 bytes than a window holds */
 
 /* What a remote request can name. */
 enum area_kind {

@@ -2,9 +2,9 @@
 
 fuzz_common = files('fuzz.c', 'repair.c', 'steps.c', 'tap.c')
 fuzz_targets = {
-        'cm': files('fuzz_cm.c'),
+        'cm': files('cm_seeds.c', 'fuzz_cm.c'),
         'commands': files('confine.c', 'fuzz_commands.c'),
-        'device': files('ends.c', 'fuzz_device.c', 'ledger.c', 'memory.c'),
+        'device': files('device_seeds.c', 'ends.c', 'fuzz_device.c', 'ledger.c', 'memory.c'),
         'host': files('fuzz_host.c'),
         'parser': files('fuzz_parser.c'),
 }
