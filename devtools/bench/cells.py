@@ -2,6 +2,7 @@
 """The kinds of cell, and how each is set against its baseline."""
 
 import tempfile
+import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -73,13 +74,21 @@ class Bracketed(Cell):
         ceiling += " --latency" * tool.latency + " --cores 1" * (tool.cores == 1)
         result = Result(self.command(), "raw", tool.unit)
         before = run_perf(host, ceiling)
-        for _ in range(effort.rounds):
+
+        def take_pair() -> None:
+            nonlocal before
             sample = tool.sample(host, ms)
             after = run_perf(host, ceiling)
             state = before["state"] if before["state"] == after["state"] else "disturbed"
             baseline = (perf_sample(before) + perf_sample(after)) / 2
             result.add(state, tool.in_unit(sample), tool.in_unit(baseline))
             before = after
+
+        for _ in range(effort.rounds):
+            take_pair()
+        deadline = time.monotonic() + effort.seek_near_ms / 1e3
+        while not result.has("near") and time.monotonic() < deadline:
+            take_pair()
         return result
 
 
