@@ -63,7 +63,7 @@ fuzz_write_seeds(void)
 	seed_answer(CM_MRA, MRA_TIMEOUT, 31);
 	seed_answer(CM_REP, REP_QPN, 0x100);
 	seed_answer(CM_SIDR_REP, SIDR_REP_STATUS, 3);
-	for (uint8_t i = 0; i < 2 * NB_CALLS; i++) {
+	for (unsigned int i = 0; i < 2 * NB_CALLS; i++) {
 		seed_start();
 		SEED_STEP(0, struct scene, .manual = i % 2 * 3);
 		SEED_STEP(STEP_CALL, struct call_step, .call = i % 3 == 0 ? LOOKUP : CONNECT);

@@ -27,12 +27,12 @@ static struct {
 	unsigned int nb_mappings;
 	struct iovec mappings[64];
 	FILE *capture; /* every file name leads to this temporary file */
-} state;
+} cell;
 
 uint64_t
 loop_now(void)
 {
-	return state.now;
+	return cell.now;
 }
 
 static bool
@@ -41,8 +41,8 @@ turn(void)
 	struct object *object;
 	bool busy = false;
 
-	state.turns++;
-	state.now += BUSY_TURN_NS;
+	cell.turns++;
+	cell.now += BUSY_TURN_NS;
 	TAILQ_FOREACH(object, &objects, link)
 		if (object->kind->step != NULL)
 			busy |= object->kind->step(object);
@@ -50,18 +50,18 @@ turn(void)
 }
 
 int
-loop_until(bool (*done)(void *state), void *argument, uint64_t timeout_ns)
+loop_until(bool (*done)(void *state), void *state, uint64_t timeout_ns)
 {
 	uint64_t nap = BUSY_TURN_NS;
 
-	for (unsigned int turns = 0; done == NULL || !done(argument); turns++) {
-		if (state.turns >= TURNS_OF_AN_INPUT)
+	for (unsigned int turns = 0; done == NULL || !done(state); turns++) {
+		if (cell.turns >= TURNS_OF_AN_INPUT)
 			return FAIL(EINTR, "interrupted");
 		if (turns == TURNS_OF_A_WAIT)
 			return -ETIMEDOUT;
 		if (!turn()) {
 			nap = RTE_MIN(4 * nap, RTE_MIN(timeout_ns, (uint64_t)NS_PER_S));
-			state.now += nap;
+			cell.now += nap;
 		}
 	}
 	return 0;
@@ -70,7 +70,7 @@ loop_until(bool (*done)(void *state), void *argument, uint64_t timeout_ns)
 void
 loop_settle(void)
 {
-	for (unsigned int i = 0; i < TURNS_OF_A_WAIT && state.turns < TURNS_OF_AN_INPUT; i++)
+	for (unsigned int i = 0; i < TURNS_OF_A_WAIT && cell.turns < TURNS_OF_AN_INPUT; i++)
 		if (!turn())
 			break;
 }
@@ -102,26 +102,26 @@ __wrap_roce_ethdev_open(uint16_t port_id __rte_unused,
 uint64_t
 __wrap_roce_link_tsc_now(struct roce_link *link __rte_unused)
 {
-	return state.now;
+	return cell.now;
 }
 
 void
 __wrap_roce_link_system_random(struct roce_link *link __rte_unused, void *buffer, size_t length)
 {
-	prng_fill(&state.random, buffer, length);
+	prng_fill(&cell.random, buffer, length);
 }
 
 void *
 __wrap_mmap(void *address, size_t size, int rights, int flags, int fd, off_t offset)
 {
-	if (size > MAX_MAPPED - state.mapped || state.nb_mappings == RTE_DIM(state.mappings)) {
+	if (size > MAX_MAPPED - cell.mapped || cell.nb_mappings == RTE_DIM(cell.mappings)) {
 		errno = ENOMEM;
 		return MAP_FAILED;
 	}
 	address = __real_mmap(address, size, rights, flags, fd, offset);
 	if (address != MAP_FAILED) {
-		state.mapped += size;
-		state.mappings[state.nb_mappings++] = (struct iovec){ address, size };
+		cell.mapped += size;
+		cell.mappings[cell.nb_mappings++] = (struct iovec){ address, size };
 	}
 	return address;
 }
@@ -131,10 +131,10 @@ capture_path(void)
 {
 	static char path[PATH_MAX];
 
-	if (state.capture == NULL)
-		state.capture = tmpfile();
-	assert_non_null(state.capture);
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fileno(state.capture));
+	if (cell.capture == NULL)
+		cell.capture = tmpfile();
+	assert_non_null(cell.capture);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fileno(cell.capture));
 	return path;
 }
 
@@ -175,25 +175,25 @@ check_commands(void)
 void
 confine_start(void)
 {
-	if (state.now == 0)
+	if (cell.now == 0)
 		check_commands();
-	memset(&state, 0, sizeof(state));
-	state.now = NS_PER_S;
+	memset(&cell, 0, sizeof(cell));
+	cell.now = NS_PER_S;
 }
 
 void
 confine_fill_file(const void *bytes, size_t size)
 {
 	capture_path();
-	assert_int_equal(fwrite(bytes, 1, size, state.capture), size);
-	assert_int_equal(fflush(state.capture), 0);
+	assert_int_equal(fwrite(bytes, 1, size, cell.capture), size);
+	assert_int_equal(fflush(cell.capture), 0);
 }
 
 void
 confine_end(void)
 {
-	for (unsigned int i = 0; i < state.nb_mappings; i++)
-		munmap(state.mappings[i].iov_base, state.mappings[i].iov_len);
-	if (state.capture != NULL)
-		fclose(state.capture);
+	for (unsigned int i = 0; i < cell.nb_mappings; i++)
+		munmap(cell.mappings[i].iov_base, cell.mappings[i].iov_len);
+	if (cell.capture != NULL)
+		fclose(cell.capture);
 }

@@ -38,7 +38,7 @@ seed_operation(uint8_t operation, uint8_t type, uint8_t area)
 	seed_start();
 	SEED_STEP(0, struct scene, .pair.type = type, .pair.srq = operation);
 	SEED_STEP(STEP_RECV, struct recv_step, .end = END(0, 1), .repeats = 7);
-	SEED_STEP(STEP_SEND, struct send_step, .end = END(0, 1), .operation = 10,
+	SEED_STEP(STEP_SEND, struct send_step, .end = END(0, 1), .operation = GRANT,
 		  .place.area = area);
 	SEED_STEP(STEP_SEND, struct send_step, .operation = operation);
 	SEED_STEP(STEP_FATE, struct fate_step, .lost = { 2 << area, 1 }, .marked = 1);
@@ -85,10 +85,34 @@ seed_recovery(uint8_t operation, uint8_t notice)
 	SEED_STEP(STEP_WAIT, struct wait_step, 8);
 }
 
+/* Each kind of access to an area, at its start and across the ends of a region and a window. */
+static void
+seed_trespass(uint8_t area)
+{
+	static const uint8_t opcodes[] = { OP_WRITE_ONLY, OP_READ, OP_FETCH_ADD };
+
+	seed_start();
+	SEED_STEP(0, struct scene, 0);
+	for (unsigned int i = 0; i < 3 * RTE_DIM(opcodes); i++) {
+		uint8_t opcode = PICK(opcodes, i), anchor = i / RTE_DIM(opcodes);
+
+		SEED_STEP(STEP_PAIR, struct pair_step, 0);
+		if (area >= AREA_WINDOW_1 && area <= AREA_SIGNATURE)
+			SEED_STEP(STEP_SEND, struct send_step, .operation = GRANT,
+				  .place.area = area - AREA_WINDOW_1);
+		SEED_STEP(
+			STEP_FORGE, struct forge_step, .opcode = opcode, .payload = { 1 },
+			.length.bytes = opcode == OP_WRITE_ONLY ? 8 : 0, .dma_length.bytes = 8,
+			.place = { area, anchor, anchor == 0 || opcode == OP_FETCH_ADD ? 0 : -7 });
+	}
+}
+
 void
 fuzz_write_seeds(void)
 {
 	seed_each_frame(seed_frame);
+	for (enum area_kind area = AREA_OPEN; area < NB_AREAS; area++)
+		seed_trespass(area);
 	for (uint8_t i = 0; i < 32; i++)
 		seed_operation(i % 8, 0, i / 8);
 	for (uint8_t i = 0; i < 12; i++)

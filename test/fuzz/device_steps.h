@@ -36,6 +36,8 @@ struct place {
 	uint8_t key_tag; /* added to the right one */
 };
 
+#define GRANT 10 /* the `operation` that binds a window or registers a region */
+
 struct send_step {
 	uint8_t end, operation, flags, split, repeats;
 	struct length length;

@@ -79,9 +79,17 @@ static void
 post_send(struct end *end, const struct send_step *step)
 {
 	static const enum roce_wr_opcode opcodes[] = {
-		ROCE_WR_SEND,	   ROCE_WR_WRITE,     ROCE_WR_READ,	ROCE_WR_FETCH_ADD,
-		ROCE_WR_CMP_SWAP,  ROCE_WR_WRITE_IMM, ROCE_WR_SEND_IMM, ROCE_WR_SEND_INV,
-		ROCE_WR_LOCAL_INV, ROCE_WR_READ_INV,  ROCE_WR_BIND_MW,
+		ROCE_WR_SEND,
+		ROCE_WR_WRITE,
+		ROCE_WR_READ,
+		ROCE_WR_FETCH_ADD,
+		ROCE_WR_CMP_SWAP,
+		ROCE_WR_WRITE_IMM,
+		ROCE_WR_SEND_IMM,
+		ROCE_WR_SEND_INV,
+		ROCE_WR_LOCAL_INV,
+		ROCE_WR_READ_INV,
+		[GRANT] = ROCE_WR_BIND_MW,
 	};
 	static const enum area_kind usable[] = { AREA_OPEN, AREA_FAST_REG, AREA_SIGNATURE,
 						 AREA_FOREIGN, AREA_GONE };

@@ -309,7 +309,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 void
 fuzz_write_seeds(void)
 {
-	for (uint8_t i = 0; i < 2 * NB_PROTOCOLS; i++) {
+	for (unsigned int i = 0; i < 2 * NB_PROTOCOLS; i++) {
 		seed_start();
 		SEED_STEP(STEP_TIME, struct time_step, 0);
 		SEED_STEP(STEP_CALL, struct call_step, .call = GET_HOP, .ipv6 = i);

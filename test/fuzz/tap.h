@@ -64,10 +64,10 @@ struct link_step {
 	uint8_t forget; /* its peer's MAC address, if odd */
 };
 
-void tap_wait(const void *step);
-void tap_fate(const void *step);
-void tap_replay(const void *step);
-void tap_link(const void *step);
+void tap_wait(const void *bytes);
+void tap_fate(const void *bytes);
+void tap_replay(const void *bytes);
+void tap_link(const void *bytes);
 
 enum {
 	STEP_WAIT,
