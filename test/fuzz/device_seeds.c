@@ -107,6 +107,23 @@ seed_trespass(uint8_t area)
 	}
 }
 
+/* A SEND that is a byte too long for its receive, then one for a receive with a bad key. */
+static void
+seed_overflow(uint8_t type, uint8_t split)
+{
+	const int8_t grh = type == 2 ? ROCE_GRH_SIZE : 0;
+
+	seed_start();
+	SEED_STEP(0, struct scene, 0);
+	for (uint8_t bad_key = 0; bad_key < 2; bad_key++) {
+		SEED_STEP(STEP_PAIR, struct pair_step, .shape.type = type);
+		SEED_STEP(STEP_RECV, struct recv_step, .split = split, .bad_key = bad_key,
+			  .shortfall = { RECV_MTUS, -80 });
+		SEED_STEP(STEP_FORGE, struct forge_step, .opcode = OP_SEND_ONLY,
+			  .length.bytes = 81 - grh - bad_key);
+	}
+}
+
 void
 fuzz_write_seeds(void)
 {
@@ -117,8 +134,11 @@ fuzz_write_seeds(void)
 		seed_operation(i % 8, 0, i / 8);
 	for (uint8_t i = 0; i < 12; i++)
 		seed_recovery(i % 4, i / 4);
-	for (uint8_t type = 0; type < 3; type++)
+	for (uint8_t type = 0; type < 3; type++) {
 		seed_outage(type);
+		seed_overflow(type, 0);
+		seed_overflow(type, 50);
+	}
 	seed_operation(0, 1, 0);
 	seed_operation(1, 1, 1);
 	seed_operation(0, 2, 0);

@@ -47,9 +47,11 @@ struct send_step {
 
 #define LOCAL_AREAS 192
 
+#define RECV_MTUS 6
+
 struct recv_step {
 	uint8_t end, split, repeats, bad_key;
-	struct length shortfall; /* from a few MTUs */
+	struct length shortfall; /* from RECV_MTUS */
 };
 
 struct forge_step {

@@ -137,7 +137,7 @@ run_recv(const void *bytes)
 {
 	const struct recv_step *step = bytes;
 	struct end *end = end_get(step->end);
-	uint32_t most = 6 * end->mtu, key = roce_pd_local_key(end->memory->pd);
+	uint32_t most = RECV_MTUS * end->mtu, key = roce_pd_local_key(end->memory->pd);
 	uint32_t length = most - RTE_MIN(most, length_of(end, step->shortfall));
 
 	for (unsigned int i = 0; i <= step->repeats % 8u; i++) {
