@@ -29,7 +29,7 @@ struct numbers {
 };
 
 /* Fills in a reply and returns NULL, or returns why it cannot. */
-typedef const char *answer_fn(struct roce_dev *dev, const struct numbers *numbers,
+typedef const char *answer_fn(struct roce_dev *dev, struct numbers numbers,
 			      struct rte_tel_data *reply);
 
 /* Reads decimal or 0x numbers with commas between them. */
@@ -61,10 +61,9 @@ reply_with_array(struct rte_tel_data *reply, const uint32_t *values, unsigned in
 }
 
 static const char *
-answer_list(struct roce_dev *dev __rte_unused, const struct numbers *numbers,
-	    struct rte_tel_data *reply)
+answer_list(struct roce_dev *dev __rte_unused, struct numbers numbers, struct rte_tel_data *reply)
 {
-	uint32_t first = numbers->count != 0 ? RTE_MIN(numbers->value[0], UINT32_MAX - 1) + 1 : 0;
+	uint32_t first = numbers.count != 0 ? RTE_MIN(numbers.value[0], UINT32_MAX - 1) + 1 : 0;
 	uint32_t ids[RTE_TEL_MAX_ARRAY_ENTRIES];
 
 	reply_with_array(reply, ids, roce_inspect_list(first, ids, RTE_DIM(ids)));
@@ -85,8 +84,7 @@ add_gids(struct rte_tel_data *reply, struct roce_dev *dev)
 }
 
 static const char *
-answer_info(struct roce_dev *dev, const struct numbers *numbers __rte_unused,
-	    struct rte_tel_data *reply)
+answer_info(struct roce_dev *dev, struct numbers numbers __rte_unused, struct rte_tel_data *reply)
 {
 	unsigned int features = roce_dev_features(dev);
 	char mac[RTE_ETHER_ADDR_FMT_SIZE];
@@ -123,16 +121,16 @@ answer_info(struct roce_dev *dev, const struct numbers *numbers __rte_unused,
 }
 
 static const char *
-answer_stats(struct roce_dev *dev, const struct numbers *numbers, struct rte_tel_data *reply)
+answer_stats(struct roce_dev *dev, struct numbers numbers, struct rte_tel_data *reply)
 {
 	struct roce_counters counters;
 	enum roce_counter counter;
 	const char *alias;
 
-	if (numbers->count == 1)
+	if (numbers.count == 1)
 		roce_dev_counters(dev, &counters);
-	else if (numbers->value[1] < dev->nb_workers)
-		roce_worker_counters(dev->workers[numbers->value[1]], &counters);
+	else if (numbers.value[1] < dev->nb_workers)
+		roce_worker_counters(dev->workers[numbers.value[1]], &counters);
 	else
 		return "there is no such worker";
 	rte_tel_data_start_dict(reply);
@@ -144,12 +142,11 @@ answer_stats(struct roce_dev *dev, const struct numbers *numbers, struct rte_tel
 }
 
 static const char *
-answer_qp_list(struct roce_dev *dev, const struct numbers *numbers, struct rte_tel_data *reply)
+answer_qp_list(struct roce_dev *dev, struct numbers numbers, struct rte_tel_data *reply)
 {
 	uint32_t page[RTE_TEL_MAX_ARRAY_ENTRIES];
 
-	reply_with_array(reply, page,
-			 roce_inspect_qps(dev, numbers->value[1], page, RTE_DIM(page)));
+	reply_with_array(reply, page, roce_inspect_qps(dev, numbers.value[1], page, RTE_DIM(page)));
 	return NULL;
 }
 
@@ -172,20 +169,20 @@ add_progress(struct rte_tel_data *reply, const struct roce_qp_progress *progress
 }
 
 static const char *
-answer_qp(struct roce_dev *dev, const struct numbers *numbers, struct rte_tel_data *reply)
+answer_qp(struct roce_dev *dev, struct numbers numbers, struct rte_tel_data *reply)
 {
 	static const char *const types[] = {
 		[ROCE_QPT_RC] = "RC", [ROCE_QPT_UC] = "UC", [ROCE_QPT_UD] = "UD"
 	};
-	struct roce_qp_view view;
+	struct roce_qp_view view = { 0 };
 	const struct ibv_qp_attr *attr = &view.attr;
 	char text[ROCE_GID_TEXT_SIZE];
-	int ret = roce_inspect_qp(dev, numbers->value[1], &view);
+	int ret = roce_inspect_qp(dev, numbers.value[1], &view);
 
 	if (ret < 0)
 		return ret == -ENOENT ? "there is no such QP" : "its worker is not being polled";
 	rte_tel_data_start_dict(reply);
-	add_number(reply, "lqpn", numbers->value[1]);
+	add_number(reply, "lqpn", numbers.value[1]);
 	add_text(reply, "type", types[view.type]);
 	add_text(reply, "state", roce_qp_state_name(attr->qp_state));
 	add_number(reply, "worker", view.worker);
@@ -235,11 +232,11 @@ run_command(const struct command *command, const char *params, struct rte_tel_da
 	    numbers.count > command->most)
 		return strstr(command->help, "Parameters");
 	if (command->least == 0)
-		return command->answer(NULL, &numbers, reply);
+		return command->answer(NULL, numbers, reply);
 	dev = roce_inspect_begin(numbers.value[0]);
 	if (dev == NULL)
 		return "there is no such device";
-	error = command->answer(dev, &numbers, reply);
+	error = command->answer(dev, numbers, reply);
 	roce_inspect_end(dev);
 	return error;
 }

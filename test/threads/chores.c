@@ -90,7 +90,7 @@ inspect(struct lcore *self)
 {
 	uint32_t ids[4], numbers[4];
 	unsigned int nb_ids = roce_inspect_list(0, ids, RTE_DIM(ids));
-	struct roce_qp_view view;
+	struct roce_qp_view view = { 0 };
 	struct roce_dev *dev;
 
 	/* A worker cannot wait for itself, but the list must not keep it from answering. */

@@ -117,7 +117,7 @@ struct connection {
 
 /* connection.c */
 void end_open(struct lcore *self, struct end *end, enum roce_qp_type type);
-void end_close(struct lcore *self, void *end);
+void end_close(struct lcore *self, void *argument);
 /* Posts a signalled request on this thread's end, and returns how it completed. */
 enum ibv_wc_status end_execute(struct end *end, struct roce_send_wr wr);
 /* Connects this thread's worker to another through the connection managers. */

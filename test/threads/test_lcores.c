@@ -51,8 +51,9 @@ TEST(workers_run_while_everything_around_them_changes)
 			assert_int_equal(counters.value[ROCE_CNT_RX_DROP_ICRC], 0);
 		}
 	}
-	print_message("%u QPs were inspected from the first device's spare thread\n",
-		      crew->nodes[0].lcores[CREW_WORKERS].nb_inspected);
+	assert_int_not_equal(crew->nodes[0].lcores[CREW_WORKERS].nb_inspected +
+				     crew->nodes[1].lcores[CREW_WORKERS].nb_inspected,
+			     0);
 	crew_close(crew);
 }
 

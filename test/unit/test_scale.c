@@ -16,6 +16,10 @@
 #define BATCH 64
 #define SAMPLES 3
 
+#if defined(RTE_ARCH_X86_64) && !defined(__SANITIZE_ADDRESS__)
+#define COUNTS_INSTRUCTIONS
+#endif
+
 struct host {
 	struct roce_dev *dev;
 	struct roce_pd *pd;
@@ -145,7 +149,7 @@ queue_bytes(const struct roce_qp *qp)
 	       qp->params.max_dest_rd_atomic * sizeof(struct roce_answer);
 }
 
-#ifdef RTE_ARCH_X86_64
+#ifdef COUNTS_INSTRUCTIONS
 
 #define TRAP_FLAG 0x100
 
@@ -218,7 +222,7 @@ measure(void)
 {
 	struct cost cost = { 0 };
 
-#ifdef RTE_ARCH_X86_64
+#ifdef COUNTS_INSTRUCTIONS
 	cost.poll = instructions_of(poll_idle);
 	cost.replace = instructions_of(replace_first_pair);
 	cost.message = instructions_of(use_first_pair);
@@ -261,7 +265,7 @@ TEST(idle_qps_add_nothing_to_a_poll_and_little_to_other_work)
 	struct cost crowded = measure();
 
 	if (crowded.poll == 0) {
-		print_message("instructions are counted on x86-64 only\n");
+		print_message("instructions are counted on x86-64 only, without a sanitizer\n");
 		skip();
 	}
 	print_message("instructions with 1 and %u QPs: idle poll %lu, %lu; a message each way "
