@@ -2,7 +2,7 @@
 #ifndef EXAMPLE_ENDPOINT_H
 #define EXAMPLE_ENDPOINT_H
 
-/* What the two-process examples share: a device with one connection, and waiting on it. */
+/* What the examples share: a device with one connection, and waiting on it. */
 
 #include <err.h>
 
@@ -22,23 +22,34 @@ struct endpoint {
 	struct roce_cq *cq;
 	struct roce_qp *qp;
 	struct roce_cm_id *id;
+	bool spin; /* Never sleep: the lowest latency, for a whole core. */
 };
 
 /* On DPDK port 0 if the EAL arguments made one, otherwise on this host's local link. */
+static inline struct roce_dev *
+device_open(const char *address)
+{
+	const struct roce_dev_conf conf = { .address = address };
+	struct roce_gid_attr gid;
+	struct roce_link *link;
+	struct roce_dev *dev;
+
+	if (rte_eth_dev_count_avail() > 0)
+		return roce_dev_open(roce_ethdev_open(0, NULL), &conf);
+	CHECK(roce_gid_parse(address, &gid) == 0);
+	link = roce_local_open(&(struct roce_local_conf){ "examples", &gid, 1 });
+	CHECK(dev = roce_dev_open(link, &conf));
+	roce_local_report_drops(link, dev);
+	return dev;
+}
+
 static inline struct endpoint
 endpoint_open(const char *address)
 {
-	struct roce_gid_attr gid;
-	struct roce_link *link;
-	struct roce_ctx *ctx;
 	struct endpoint end = { 0 };
+	struct roce_ctx *ctx;
 
-	CHECK(roce_gid_parse(address, &gid) == 0);
-	if (rte_eth_dev_count_avail() > 0)
-		link = roce_ethdev_open(0, NULL);
-	else
-		link = roce_local_open(&(struct roce_local_conf){ "examples", &gid, 1 });
-	CHECK(end.dev = roce_dev_open(link, &(struct roce_dev_conf){ .address = address }));
+	CHECK(end.dev = device_open(address));
 	CHECK(end.cm = roce_cm_open(end.dev, NULL));
 	CHECK((ctx = roce_ctx_open(end.dev)) && (end.pd = roce_pd_alloc(ctx)));
 	CHECK(end.cq = roce_cq_create(ctx, NULL));
@@ -48,35 +59,54 @@ endpoint_open(const char *address)
 	return end;
 }
 
+/* Moves frames, or sleeps until there is something to do. */
+static inline void
+endpoint_poll(struct endpoint *end)
+{
+	if (roce_worker_poll(end->worker) == 0 && !end->spin)
+		roce_link_wait(
+			roce_dev_link(end->dev), 0,
+			RTE_MIN(roce_worker_deadline(end->worker), roce_cm_deadline(end->cm)));
+}
+
 static inline struct roce_cm_event
 endpoint_await(struct endpoint *end, enum roce_cm_event_type type)
 {
 	struct roce_cm_event event;
 
-	do
-		roce_worker_poll(end->worker);
-	while (roce_cm_poll(end->cm, &event, 1) == 0);
+	while (roce_cm_poll(end->cm, &event, 1) == 0)
+		endpoint_poll(end);
 	if (event.type != type)
 		errx(1, "%s: %s", roce_cm_event_name(event.type), roce_cm_status_text(&event));
 	return event;
 }
 
-/* Returns the first request for `where`, which is "ADDRESS:PORT" or ":PORT". */
-static inline struct roce_cm_event
+/* `where` is "ADDRESS:PORT" or ":PORT". */
+static inline void
 endpoint_listen(struct endpoint *end, const char *where)
 {
-	struct roce_cm_event request;
 	struct roce_cm_addr addr;
 
 	CHECK(roce_cm_addr_parse(where, &addr) == 0 && roce_cm_listen(end->cm, &addr, NULL));
 	warnx("listening on %s", where);
+}
+
+/* Accepts the first request for `where`, and no other. Returns it, for its private data. */
+static inline struct roce_cm_event
+endpoint_accept(struct endpoint *end, const char *where)
+{
+	struct roce_cm_event request;
+
+	endpoint_listen(end, where);
 	request = endpoint_await(end, ROCE_CM_REQUEST);
 	roce_cm_destroy(request.listener);
 	end->id = request.id;
+	CHECK(roce_cm_accept(end->id, &(struct roce_cm_param){ .qp = end->qp }) == 0);
 	return request;
 }
 
-static inline void
+/* Returns the event that has the peer's private data. */
+static inline struct roce_cm_event
 endpoint_connect(struct endpoint *end, const char *where, const void *data, uint8_t length)
 {
 	const struct roce_cm_param param = { .qp = end->qp,
@@ -86,7 +116,7 @@ endpoint_connect(struct endpoint *end, const char *where, const void *data, uint
 
 	CHECK(roce_cm_addr_parse(where, &addr) == 0);
 	CHECK(end->id = roce_cm_connect(end->cm, &addr, &param));
-	endpoint_await(end, ROCE_CM_ESTABLISHED);
+	return endpoint_await(end, ROCE_CM_ESTABLISHED);
 }
 
 /* Polls until a completion comes, or returns false once the peer has disconnected. */
@@ -98,11 +128,22 @@ endpoint_complete(struct endpoint *end, struct ibv_wc *wc)
 	while (roce_cq_poll(end->cq, wc, 1) == 0) {
 		if (roce_cm_poll(end->cm, &event, 1) == 1 && event.type != ROCE_CM_ESTABLISHED)
 			return false;
-		roce_worker_poll(end->worker);
+		endpoint_poll(end);
 	}
 	if (wc->status != IBV_WC_SUCCESS)
 		errx(1, "a request failed with enum ibv_wc_status %d", wc->status);
 	return true;
+}
+
+/* Posts one request and waits until it has completed. */
+static inline void
+endpoint_perform(struct endpoint *end, const struct roce_send_wr *request)
+{
+	struct ibv_wc wc;
+
+	CHECK(roce_post_send(end->qp, request, 1) == 1);
+	if (!endpoint_complete(end, &wc))
+		errx(1, "the peer left");
 }
 
 static inline void

@@ -61,16 +61,6 @@ send_file(struct endpoint *end, const char *where, const char *path)
 }
 
 static void
-perform(struct endpoint *end, const struct roce_send_wr *request)
-{
-	struct ibv_wc wc;
-
-	CHECK(roce_post_send(end->qp, request, 1));
-	if (!endpoint_complete(end, &wc))
-		errx(1, "the sender left");
-}
-
-static void
 receive_file(struct endpoint *end, const char *where, const char *path)
 {
 	static char chunk[CHUNK];
@@ -85,15 +75,14 @@ receive_file(struct endpoint *end, const char *where, const char *path)
 
 	if (file == NULL)
 		err(1, "%s", path);
-	request = endpoint_listen(end, where);
+	request = endpoint_accept(end, where);
 	memcpy(&offer, request.private_data, sizeof(offer));
 	size = rte_be_to_cpu_64(offer.size);
 	read.remote.rkey = rte_be_to_cpu_32(offer.key);
-	CHECK(roce_cm_accept(end->id, &(struct roce_cm_param){ .qp = end->qp }) == 0);
 	endpoint_await(end, ROCE_CM_ESTABLISHED);
 	while (read.remote.addr < size) {
 		sge.length = RTE_MIN(CHUNK, size - read.remote.addr);
-		perform(end, &read);
+		endpoint_perform(end, &read);
 		crc = rte_hash_crc(chunk, sge.length, crc);
 		if (fwrite(chunk, sge.length, 1, file) != 1)
 			err(1, "%s", path);

@@ -49,8 +49,7 @@ serve(struct endpoint *end, const char *where)
 {
 	unsigned long returned = 0;
 
-	endpoint_listen(end, where);
-	CHECK(roce_cm_accept(end->id, &(struct roce_cm_param){ .qp = end->qp }) == 0);
+	endpoint_accept(end, where);
 	for (expect_ball(end); await_ball(end); returned++)
 		hit_ball(end, ~inbox);
 	printf("returned %lu balls\n", returned);
@@ -88,6 +87,7 @@ main(int argc, char **argv)
 	if (rounds == 0 && (argc != 4 || strcmp(argv[2], "listen") != 0))
 		errx(2, "usage: EAL -- OWN_ADDRESS { listen :PORT | connect ADDRESS:PORT ROUNDS }");
 	end = endpoint_open(argv[1]);
+	end.spin = true;
 	if (rounds == 0)
 		serve(&end, argv[3]);
 	else
