@@ -128,8 +128,8 @@ static void
 stop(struct roce_port *port)
 {
 	sem_init(&port->stopped, 0, 0);
-	/* An alarm runs on the interrupt thread, so it cannot overlap a teardown there. */
-	if (!port->traits.stops_itself || rte_eal_alarm_set(1, stop_now, port) != 0)
+	/* An alarm runs on the interrupt thread, so it cannot overlap a handler there. */
+	if (!port->traits.stop_races || rte_eal_alarm_set(1, stop_now, port) != 0)
 		stop_now(port);
 	TEMP_FAILURE_RETRY(sem_wait(&port->stopped));
 	sem_destroy(&port->stopped);

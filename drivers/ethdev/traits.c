@@ -74,7 +74,7 @@ read_memif(const struct rte_kvargs *arguments, struct roce_port_traits *traits)
 			    "bsize=%u; give both ends bsize=4224 for path MTU 4096", bsize);
 	if (rte_kvargs_count(arguments, "bsize") != 0)
 		traits->default_mtu = traits->max_mtu;
-	traits->stops_itself = true;
+	traits->stop_races = true; /* That thread tears it down, unlocked, if its peer leaves. */
 	return 0;
 }
 
@@ -176,6 +176,8 @@ read_driver(const struct rte_eth_dev_info *info, struct roce_port_traits *traits
 			 rte_dev_name(info->device));
 	/* A stopped virtio port keeps its mbufs, and would receive into them after a new start. */
 	traits->single_use = is_driver(info, "net_virtio") || is_driver(info, "net_virtio_user");
+	/* Its stop leaves a running interrupt handler registered, to crash after the removal. */
+	traits->stop_races = traits->single_use;
 	return 0;
 }
 

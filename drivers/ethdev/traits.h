@@ -27,8 +27,7 @@ struct roce_port_traits {
 	bool software; /* It has no line rate or MTU setting, and takes chained mbufs. */
 	bool writes_iface; /* A start sets its interface's flags and MAC address. */
 	bool single_use; /* It is not fit to start again after a stop, so it is removed. */
-	bool stops_itself; /* DPDK's interrupt thread tears it down, unlocked, if its peer leaves.
-			    */
+	bool stop_races; /* A stop is unsafe while DPDK's interrupt thread is in the driver. */
 	struct roce_kernel_iface iface;
 };
 

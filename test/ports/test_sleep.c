@@ -24,12 +24,12 @@ static atomic_bool finished;
 static struct rte_mempool *pool;
 
 static struct roce_link *
-open_port(uint16_t port_id, uint16_t nb_workers)
+open_port(uint16_t port_id, uint16_t nb_workers, const struct roce_ethdev_options *options)
 {
 	const struct roce_ethdev_conf conf = { .nb_workers = nb_workers,
 					       .nb_desc = 256,
 					       .pool = pool };
-	struct roce_link *link = roce_ethdev_open_with(port_id, &conf, &interrupts);
+	struct roce_link *link = roce_ethdev_open_with(port_id, &conf, options);
 
 	assert_non_null(link);
 	return link;
@@ -42,7 +42,7 @@ open_taps(struct roce_link *links[2])
 	veth_create(1500); /* for its skip without root */
 	assert_true(shell_succeeds("echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6"));
 	for (unsigned int end = 0; end < 2; end++)
-		links[end] = open_port(vdev_add("net_tap%u,iface=tap%u", end, end), 1);
+		links[end] = open_port(vdev_add("net_tap%u,iface=tap%u", end, end), 1, &interrupts);
 	/* Ports with their devices' addresses would keep those frames for the kernel. */
 	assert_true(shell_succeeds(
 		"ip link del bridge0 2>/dev/null; "
@@ -50,14 +50,16 @@ open_taps(struct roce_link *links[2])
 		"ip link set tap$n address 02:00:00:00:01:0$n master bridge0 || exit; done"));
 }
 
+/* The far end naps: with Rx interrupts, net_virtio_user can crash DPDK as it closes. */
 static void
 open_vhost(uint16_t nb_workers, struct roce_link *links[2])
 {
 	char folder[] = "/tmp/roce-test-XXXXXX";
 
 	assert_non_null(mkdtemp(folder));
-	links[0] = open_port(vdev_add("net_vhost0,iface=%s/socket", folder), nb_workers);
-	links[1] = open_port(vdev_add("net_virtio_user0,path=%s/socket", folder), nb_workers);
+	links[0] =
+		open_port(vdev_add("net_vhost0,iface=%s/socket", folder), nb_workers, &interrupts);
+	links[1] = open_port(vdev_add("net_virtio_user0,path=%s/socket", folder), nb_workers, NULL);
 	assert_true(shell_succeeds("rm -r %s", folder));
 	vdev_await_state(links[0], true);
 	vdev_await_state(links[1], true);
@@ -129,7 +131,7 @@ TEST(tap_sleeps)
 	check_sleeping(links);
 }
 
-TEST(vhost_and_virtio_user_sleep)
+TEST(vhost_sleeps)
 {
 	struct roce_link *links[2];
 
@@ -252,7 +254,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		CASE(tap_sleeps),
-		CASE(vhost_and_virtio_user_sleep),
+		CASE(vhost_sleeps),
 		CASE(sleeping_workers_move_data_on_tap),
 		CASE(a_frame_for_another_worker_wakes_it_on_vhost),
 		CASE(a_port_without_rx_interrupts_is_refused_and_stays_usable),
