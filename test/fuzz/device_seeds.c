@@ -71,7 +71,7 @@ seed_recovery(uint8_t operation, uint8_t notice)
 	seed_start();
 	SEED_STEP(0, struct scene, .pair = { .mtu = 1, .psn = notice, .depths = 2 + 2 * 4 });
 	SEED_STEP(STEP_RECV, struct recv_step, .end = END(0, 1), .repeats = 7);
-	SEED_STEP(STEP_SEND, struct send_step, 0);
+	SEED_STEP(STEP_SEND, struct send_step, .end = 0);
 	SEED_STEP(STEP_NOTICE, struct notice_step, .end = END(0, 1));
 	SEED_STEP(STEP_FATE, struct fate_step, .lost = { 0x12, 0x21, 0xf0 }, .marked = 0x0c);
 	SEED_STEP(STEP_SEND, struct send_step, .operation = operation, .repeats = 3,
@@ -92,11 +92,11 @@ seed_trespass(uint8_t area)
 	static const uint8_t opcodes[] = { OP_WRITE_ONLY, OP_READ, OP_FETCH_ADD };
 
 	seed_start();
-	SEED_STEP(0, struct scene, 0);
+	SEED_STEP(0, struct scene, .features_off = 0);
 	for (unsigned int i = 0; i < 3 * RTE_DIM(opcodes); i++) {
 		uint8_t opcode = PICK(opcodes, i), anchor = i / RTE_DIM(opcodes);
 
-		SEED_STEP(STEP_PAIR, struct pair_step, 0);
+		SEED_STEP(STEP_PAIR, struct pair_step, .end = 0);
 		if (area >= AREA_WINDOW_1 && area <= AREA_SIGNATURE)
 			SEED_STEP(STEP_SEND, struct send_step, .operation = GRANT,
 				  .place.area = area - AREA_WINDOW_1);
@@ -114,7 +114,7 @@ seed_overflow(uint8_t type, uint8_t split)
 	const int8_t grh = type == 2 ? ROCE_GRH_SIZE : 0;
 
 	seed_start();
-	SEED_STEP(0, struct scene, 0);
+	SEED_STEP(0, struct scene, .features_off = 0);
 	for (uint8_t bad_key = 0; bad_key < 2; bad_key++) {
 		SEED_STEP(STEP_PAIR, struct pair_step, .shape.type = type);
 		SEED_STEP(STEP_RECV, struct recv_step, .split = split, .bad_key = bad_key,
@@ -122,6 +122,23 @@ seed_overflow(uint8_t type, uint8_t split)
 		SEED_STEP(STEP_FORGE, struct forge_step, .opcode = OP_SEND_ONLY,
 			  .length.bytes = 81 - grh - bad_key);
 	}
+}
+
+/* The memory goes while a READ of it has responses missing. */
+static void
+seed_revocation(uint8_t features_off)
+{
+	seed_start();
+	SEED_STEP(0, struct scene, .features_off = features_off);
+	SEED_STEP(STEP_SEND, struct send_step, .operation = 1);
+	SEED_STEP(STEP_NOTICE, struct notice_step, .end = END(0, 1));
+	SEED_STEP(STEP_FATE, struct fate_step, .lost = { 0xf4, 0xff });
+	SEED_STEP(STEP_SEND, struct send_step, .operation = 2, .length.mtus = 3);
+	SEED_STEP(STEP_REVOKE, uint8_t, 1);
+	SEED_STEP(STEP_FATE, struct fate_step, .marked = 0);
+	SEED_STEP(STEP_NOTICE, struct notice_step, .end = END(0, 1), .opcode = 2, .psn = -2,
+		  .members = { 1 });
+	SEED_STEP(STEP_WAIT, struct wait_step, 10);
 }
 
 void
@@ -139,6 +156,8 @@ fuzz_write_seeds(void)
 		seed_overflow(type, 0);
 		seed_overflow(type, 50);
 	}
+	seed_revocation(0);
+	seed_revocation(UINT8_MAX);
 	seed_operation(0, 1, 0);
 	seed_operation(1, 1, 1);
 	seed_operation(0, 2, 0);

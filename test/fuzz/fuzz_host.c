@@ -319,6 +319,13 @@ fuzz_write_seeds(void)
 		SEED_STEP(STEP_TIME, struct time_step, .exponent = 12);
 		SEED_STEP(STEP_FRAME, struct frame_step, .protocol = i / 2, .ipv6 = i,
 			  .flags = 0x20, .option_mac = 1, .damage = { -8, REPAIR_LENGTHS });
+		/* Cut short in each header, and with each header's first byte wrong. */
+		for (int at = 6; at < 64; at += 4) {
+			SEED_STEP(STEP_FRAME, struct frame_step, .protocol = i / 2, .ipv6 = i,
+				  .tag = at / 8 % 2, .damage.growth = -at);
+			SEED_STEP(STEP_FRAME, struct frame_step, .protocol = i / 2, .ipv6 = i,
+				  .damage.flips = { { at, 0x11 } });
+		}
 	}
 	/* Duplicate address detection, then more strangers than the table takes. */
 	seed_start();

@@ -92,8 +92,12 @@ edit_field(struct step *step, size_t size, uint64_t *random)
 {
 	const uint8_t values[] = { 0, prng_below(random, 4), prng_below(random, 32),
 				   -prng_below(random, 8), prng_next(random) };
+	size_t at = prng_below(random, size);
 
-	step->bytes[prng_below(random, size)] = PICK(values, prng_next(random));
+	step->bytes[at] = PICK(values, prng_next(random));
+	/* Some do nothing without the one before, as a flip's bits and its place. */
+	if (at > 0 && prng_chance(random, 250))
+		step->bytes[at - 1] = prng_below(random, 96);
 }
 
 static void
