@@ -6,7 +6,7 @@
  * @file
  * Addressing: GIDs, the gateway, neighbours and address handles.
  *
- * Every address is a union ibv_gid; an IPv4 address is written ::ffff:a.b.c.d.
+ * Every address is a union ibv_gid; an IPv4 address is in its IPv4-mapped IPv6 form.
  */
 
 #include <roce_common.h>
