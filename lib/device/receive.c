@@ -74,7 +74,7 @@ deliver_connected(struct roce_qp *qp, const struct roce_packet *packet)
 	if (unlikely((packet->bth->opcode & ROCE_TRANSPORT_MASK) != qp->transport))
 		return deliver_control(qp, packet);
 	if (asks_for_cnp(&qp->path, packet))
-		roce_throttle_take_mark(qp);
+		roce_throttle_take_mark(qp, packet->flags & ROCE_F_RESPONSE);
 	if (unlikely(qp->state == IBV_QPS_RTR)) {
 		if (packet->flags & ROCE_F_RESPONSE)
 			return ROCE_CNT_RX_DROP_QP_STATE;

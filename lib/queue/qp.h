@@ -73,12 +73,11 @@ struct roce_window {
 	uint32_t least_rtt;
 	uint16_t lost; /* in this round */
 	uint16_t wary_rounds; /* left since the last loss */
-	uint16_t
-		trial_debt; /* grows with a cut that only tests for a queue, and falls each round */
-	uint8_t recent_lost;
-	uint8_t recent_total;
-	uint8_t sample; /* enum roce_sample */
-	bool was_cut;
+	uint16_t recent_lost;
+	uint16_t recent_total;
+	uint8_t sample : 2; /* enum roce_sample */
+	bool marked : 1; /* in this round */
+	uint8_t since_cut; /* rounds */
 };
 
 /* DCQCN. Rates are in kb/s. */

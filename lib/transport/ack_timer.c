@@ -45,7 +45,8 @@ roce_ack_timer_heard(struct roce_qp *qp)
 	/* News that follows a probe by a round trip is its answer, and else was only late. */
 	if (requester->probes != 0 && now - requester->active_at < 2ull * qp->window.smoothed_rtt) {
 		roce_window_spoil_sample(qp);
-		roce_window_note_loss(qp, 0);
+		if (qp->selective != ROCE_SELECTIVE_AGREED)
+			roce_window_note_loss(qp, 0);
 	}
 	requester->probes = 0;
 	requester->active_at = now;
@@ -65,6 +66,15 @@ lost_more_than_one(const struct roce_qp *qp)
 		       requester->next_psn - requester->unacked_psn;
 }
 
+/* Where nothing has been lost, the peer is probably just slow: ask before sending anything twice.
+ */
+static bool
+needs_oldest(const struct roce_qp *qp)
+{
+	return roce_window_is_wary(qp) ||
+	       (qp->selective != ROCE_SELECTIVE_AGREED && qp->requester.probes != 0);
+}
+
 static void
 probe(struct roce_qp *qp)
 {
@@ -72,10 +82,12 @@ probe(struct roce_qp *qp)
 
 	if (requester->next_psn != requester->unacked_psn) {
 		roce_worker_count(qp->worker, ROCE_CNT_TAIL_PROBE);
+		roce_window_note_probe(qp);
 		if (lost_more_than_one(qp)) {
 			roce_completer_go_back(qp, 1);
 		} else {
-			roce_qp_owe_errand(qp, ROCE_ERRAND_OLDEST);
+			if (needs_oldest(qp))
+				roce_qp_owe_errand(qp, ROCE_ERRAND_OLDEST);
 			roce_repair_greet(qp);
 		}
 		requester->probed_psn = requester->next_psn;

@@ -105,8 +105,8 @@ roce_transport_start_sending(struct roce_qp *qp, uint32_t psn)
 	requester->posted_psn = psn;
 	requester->attend_psn = psn;
 	requester->probed_psn = psn;
-	requester->allowance = ROCE_WINDOW_PACKETS;
 	roce_window_init(qp);
+	requester->allowance = roce_window_packets(qp);
 }
 
 static bool

@@ -99,8 +99,13 @@ roce_gaps_take_wish(struct roce_qp *qp, const struct roce_notice *wish)
 	if (!keep_wish(qp, wish))
 		rerun_from = wish->psn;
 	for (uint32_t later = index; later != responder->answer_head; later++) {
-		const struct roce_answer *answer = roce_answer_at(qp, later);
+		struct roce_answer *answer = roce_answer_at(qp, later);
 
+		/* The peer will ask for these again as its window lets it. */
+		if (!roce_before(answer->first_psn, wish->answered_psn)) {
+			answer->next_psn = answer->end_psn;
+			continue;
+		}
 		roce_answer_again(qp, later,
 				  roce_before(answer->first_psn, rerun_from) ? rerun_from
 									     : answer->first_psn);

@@ -62,6 +62,9 @@ judge(struct roce_qp *qp, struct roce_board *board, uint32_t base, uint32_t end,
 {
 	uint32_t lost = roce_board_judge(board, base, end, arrived);
 
+	/* A READ request is one packet, however many PSNs it takes. */
+	if (board == qp->requester.requests && qp->requester.reads_in_flight != 0)
+		lost = RTE_MIN(lost, 1u);
 	if (lost != 0)
 		roce_window_note_loss(qp, lost);
 }
@@ -156,17 +159,22 @@ roce_repair_take_report(struct roce_qp *qp, const struct roce_notice *report)
 {
 	struct roce_requester *requester = &qp->requester;
 	bool silent = (report->flags & ROCE_REPORT_PROBED) && requester->awaits_report;
+	/* What was answered before we went back has not been asked for again. */
+	uint32_t answered = roce_earlier(report->answered_psn, requester->next_psn);
 
 	if (report->psn - requester->unacked_psn > requester->highest_psn - requester->unacked_psn)
 		return;
-	if (silent)
+	if (silent) {
 		requester->awaits_report = false;
+		if (qp->window.smoothed_rtt != 0)
+			roce_window_spoil_sample(qp);
+	}
 	roce_completer_acknowledge(qp, report->psn);
 	if (requester->rnr_waiting)
 		return;
-	if (roce_before(requester->unacked_psn, report->answered_psn) &&
+	if (roce_before(requester->unacked_psn, answered) &&
 	    !roce_before(report->psn, report->answered_psn)) {
-		if (roce_repair_miss_response(qp, NULL, report->answered_psn))
+		if (roce_repair_miss_response(qp, NULL, answered))
 			requester->responses->silent |=
 				silent && report->answered_psn == report->psn;
 		else
@@ -185,10 +193,17 @@ roce_repair_miss_response(struct roce_qp *qp, const struct roce_packet *packet, 
 {
 	struct roce_requester *requester = &qp->requester;
 	const struct roce_send_wqe *oldest = roce_ring_at(&qp->sq, qp->sq.tail);
-	struct roce_board *board = NULL;
+	struct roce_board *board;
 
-	if (qp->selective == ROCE_SELECTIVE_AGREED && !roce_before(requester->next_psn, high))
-		board = use_board(qp, &requester->responses, requester->unacked_psn);
+	if (qp->selective != ROCE_SELECTIVE_AGREED)
+		return false;
+	/* It is from before we went back, and will be asked for again. */
+	if (roce_before(requester->next_psn, high)) {
+		if (packet != NULL)
+			roce_worker_count(qp->worker, ROCE_CNT_RX_DROP_SEQUENCE);
+		return true;
+	}
+	board = use_board(qp, &requester->responses, requester->unacked_psn);
 	if (board == NULL)
 		return false;
 	/* A later READ's responses are of no use, as it will run again after this one. */
@@ -203,6 +218,22 @@ roce_repair_miss_response(struct roce_qp *qp, const struct roce_packet *packet, 
 	roce_requester_attend_at(qp, requester->unacked_psn + 1);
 	roce_qp_owe_errand(qp, ROCE_ERRAND_WISH);
 	return true;
+}
+
+/* Sending goes on from the end of the oldest request, a READ or an atomic. */
+static void
+take_back_after(struct roce_qp *qp, const struct roce_send_wqe *oldest)
+{
+	struct roce_requester *requester = &qp->requester;
+
+	requester->next_wqe = qp->sq.tail + 1;
+	requester->next_psn = oldest->end_psn;
+	requester->reads_in_flight = 0;
+	for (uint32_t psn = requester->unacked_psn; psn != oldest->end_psn;
+	     psn = roce_read_piece_end(oldest, psn))
+		requester->reads_in_flight++;
+	drop_board(qp, &requester->requests);
+	roce_repair_settle(qp);
 }
 
 /* Judges the responses that have come since the last visit, and asks for the missing ones. */
@@ -228,11 +259,9 @@ roce_repair_send_wish(struct roce_qp *qp, uint64_t mac)
 	if (!has_lost(requester->responses) || board->nb_resent >= room)
 		return true;
 	/* What follows the READ would run again all at once, and the window has shrunk since. */
-	if (roce_before(wish.end_psn + 2 * room, requester->next_psn)) {
-		roce_completer_go_back(qp, 0);
-		requester->recovering = true;
-		return true;
-	}
+	if (roce_before(wish.end_psn + 2 * room, requester->next_psn))
+		take_back_after(qp, oldest);
+	wish.answered_psn = requester->next_psn;
 	room -= board->nb_resent;
 	ROCE_PSN_SET_FOREACH(psn, &board->lost, wish.psn, end) {
 		roce_psn_set_add(&wish.set, psn);
@@ -242,10 +271,20 @@ roce_repair_send_wish(struct roce_qp *qp, uint64_t mac)
 	}
 	if (!roce_notice_send(qp, mac, ROCE_OP_WISH, &wish))
 		return false;
-	roce_board_resent(board, wish.psn, last + 1, requester->next_psn);
+	roce_board_resent(board, wish.psn, last + 1, roce_later(requester->next_psn, board->high));
 	roce_window_sent(qp, last, true);
 	requester->active_at = qp->worker->now;
 	return true;
+}
+
+/* A probe: it tells the peer what has been sent, and has it report. */
+static bool
+send_horizon(struct roce_qp *qp, uint64_t mac)
+{
+	const struct roce_notice probe = { .psn = qp->requester.unacked_psn,
+					   .end_psn = qp->requester.next_psn };
+
+	return roce_notice_send(qp, mac, ROCE_OP_PROBE, &probe);
 }
 
 bool
@@ -253,6 +292,7 @@ roce_repair_send_requests(struct roce_qp *qp, uint64_t mac)
 {
 	struct roce_requester *requester = &qp->requester;
 	struct roce_board *board = requester->requests;
+	bool resent = false;
 
 	while (has_lost(board)) {
 		uint32_t psn = roce_psn_set_next(&board->lost, board->base, board->high), end;
@@ -260,8 +300,12 @@ roce_repair_send_requests(struct roce_qp *qp, uint64_t mac)
 				  board->nb_lost;
 
 		/* News of the packets in flight, or a probe, brings the QP back. */
-		if (board->nb_resent != 0 && flight >= roce_window_packets(qp))
+		if (board->nb_resent != 0 && flight >= roce_window_packets(qp)) {
+			/* No new packet follows that would show whether those are lost too. */
+			if (resent && board->high != requester->next_psn)
+				send_horizon(qp, mac);
 			return true;
+		}
 		if (qp->worker->outbox.room <= 0 || roce_requester_gated(qp))
 			return false;
 		end = roce_requester_resend(qp, mac, psn);
@@ -269,6 +313,7 @@ roce_repair_send_requests(struct roce_qp *qp, uint64_t mac)
 			return qp->worker->outbox.room > 0;
 		roce_board_resent(board, psn, end, requester->next_psn);
 		roce_window_sent(qp, psn, true);
+		resent = true;
 	}
 	roce_repair_settle(qp);
 	return true;
@@ -277,12 +322,6 @@ roce_repair_send_requests(struct roce_qp *qp, uint64_t mac)
 bool
 roce_repair_send_probe(struct roce_qp *qp, uint64_t mac)
 {
-	struct roce_requester *requester = &qp->requester;
-	const struct roce_notice probe = { .psn = requester->unacked_psn,
-					   .end_psn = requester->next_psn };
-
-	if (!roce_notice_send(qp, mac, ROCE_OP_PROBE, &probe))
-		return false;
-	requester->awaits_report = true;
-	return true;
+	qp->requester.awaits_report = send_horizon(qp, mac);
+	return qp->requester.awaits_report;
 }

@@ -2,6 +2,7 @@
 #include "transport/throttle.h"
 #include "transport/outbox.h"
 #include "transport/transport.h"
+#include "transport/window.h"
 
 #define PACED_HEADER_BYTES 62
 /* A paced QP that is visited late may catch up by this much. */
@@ -13,12 +14,11 @@
 /* Rates are in kb/s. */
 #define UNKNOWN_LINE_RATE 100000000u
 #define LEAST_RATE 10000u
-#define ADDITIVE_STEP 5000u
+#define ADDITIVE_STEP 40000u
 #define ALPHA_ONE 32768u
 #define ALPHA_GAIN 16
 #define STEP_PERIOD_NS 55000
 #define FAST_RECOVERY_STEPS 5
-#define ADDITIVE_STEPS 20
 /* So many steps without a notification reach any line rate. */
 #define MAX_STEPS 250
 
@@ -53,8 +53,8 @@ speed_up(struct roce_qp *qp)
 	while (throttle->rate != 0 && throttle->next_step <= qp->worker->now) {
 		throttle->alpha -= throttle->alpha / ALPHA_GAIN;
 		if (++throttle->steps > FAST_RECOVERY_STEPS)
-			throttle->target += ADDITIVE_STEP;
-		if (throttle->steps > FAST_RECOVERY_STEPS + ADDITIVE_STEPS)
+			throttle->target += RTE_MIN(ADDITIVE_STEP, throttle->target / 8);
+		if (throttle->steps > 2 * FAST_RECOVERY_STEPS)
 			throttle->target += throttle->target / 16;
 		throttle->rate += (throttle->target - throttle->rate) / 2;
 		throttle->next_step += RTE_MAX(frame_ns(roce_qp_mtu(qp), throttle->rate),
@@ -93,16 +93,20 @@ roce_throttle_take_cnp(struct roce_qp *qp)
 	uint64_t now = qp->worker->now;
 
 	roce_worker_count(qp->worker, ROCE_CNT_RX_CNP);
+	roce_window_note_mark(qp);
 	speed_up(qp);
 	if (throttle->rate == 0) {
 		throttle->rate = RTE_MAX(line_rate(qp), LEAST_RATE);
 		throttle->alpha = ALPHA_ONE;
+		throttle->target = throttle->rate;
 	} else if (throttle->steps == 0 &&
 		   now + STEP_PERIOD_NS < throttle->next_step + CNP_PERIOD_NS / 2) {
 		/* Notifications that a queue has bunched up, or a flood, count as one. */
 		return;
 	}
-	throttle->target = throttle->rate;
+	/* Notifications in a row are of one congestion, which the target is from before. */
+	if (throttle->steps != 0)
+		throttle->target = throttle->rate;
 	throttle->rate -= (uint64_t)throttle->rate * throttle->alpha / (2 * ALPHA_ONE);
 	throttle->rate = RTE_MAX(throttle->rate, LEAST_RATE);
 	throttle->alpha += (ALPHA_ONE - throttle->alpha) / ALPHA_GAIN;
@@ -111,8 +115,10 @@ roce_throttle_take_cnp(struct roce_qp *qp)
 }
 
 void
-roce_throttle_take_mark(struct roce_qp *qp)
+roce_throttle_take_mark(struct roce_qp *qp, bool on_response)
 {
+	if (on_response)
+		roce_window_note_mark(qp);
 	roce_worker_count(qp->worker, ROCE_CNT_RX_ECN_MARKED);
 	if ((uint32_t)qp->worker->now - qp->throttle.cnp_sent_at >= CNP_PERIOD_NS)
 		roce_qp_owe_errand(qp, ROCE_ERRAND_CNP);

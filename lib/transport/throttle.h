@@ -26,7 +26,7 @@ bool roce_requester_pace(struct roce_qp *qp, uint32_t payload);
 void roce_throttle_charge(struct roce_qp *qp, uint32_t payload);
 
 /* A frame for the QP has a CE mark, or is a CNP. */
-void roce_throttle_take_mark(struct roce_qp *qp);
+void roce_throttle_take_mark(struct roce_qp *qp, bool on_response);
 void roce_throttle_take_cnp(struct roce_qp *qp);
 
 /* Returns false if there was no mbuf. */

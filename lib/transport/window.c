@@ -2,22 +2,21 @@
 #include "transport/window.h"
 #include "transport/transport.h"
 
+#define FIRST_WINDOW 32 /* packets; plain RoCE starts at full speed */
 #define LEAST_WINDOW_SHIFT 4 /* a sixteenth of a packet */
 #define LONGEST_PAUSE_NS UINT64_C(4000000)
 /* Delay up to this, above the least that the path has shown, is not taken for a queue. */
 #define QUEUE_ALLOWANCE_NS 25000
+#define LEAST_CUT 4 /* packets, or half the window */
+#define SLOW_ROUNDS 24 /* after a cut, as the queue may only look empty */
 #define LONG_PATH_NS 50000
 
 /* Losing more than one packet in this many is congestion, whatever the delay. */
 #define HEAVY_LOSS 5
-/*
- * So may one in this many be, if the path has had a full queue ever since it was first timed. A few
- * cuts, which the other senders make too, drain the queue and show it.
- */
+/* So is one in this many on a path so long that it may have had a full queue since first timed. */
 #define SUSPECT_LOSS 32
-#define TRIAL_CUTS 4
-#define TRIAL_COST 256 /* rounds */
-#define LOSS_HORIZON 255
+#define HIDDEN_QUEUE_NS 75000
+#define LOSS_HORIZON 1024 /* packets */
 #define LOSS_EVIDENCE 4
 
 /* A path that has lost nothing for this many rounds is timed seldom and probed late. */
@@ -30,9 +29,12 @@ void
 roce_window_init(struct roce_qp *qp)
 {
 	qp->window = (struct roce_window){
-		.bytes = ROCE_WINDOW_PACKETS * roce_qp_mtu(qp),
+		.bytes =
+			(qp->selective == ROCE_SELECTIVE_OFF ? ROCE_WINDOW_PACKETS : FIRST_WINDOW) *
+			roce_qp_mtu(qp),
 		.delivered = qp->requester.unacked_psn,
 		.least_rtt = UINT32_MAX,
+		.since_cut = SLOW_ROUNDS,
 	};
 }
 
@@ -60,6 +62,9 @@ take_sample(struct roce_window *window, uint64_t elapsed)
 {
 	uint64_t smoothed = window->smoothed_rtt;
 
+	/* A resend may have been lost again, and the time includes finding that out. */
+	if (window->sample == ROCE_SAMPLE_AMBIGUOUS && smoothed != 0)
+		elapsed = RTE_MIN(elapsed, window->rtt + window->rtt / 8ull);
 	window->rtt = RTE_MIN(elapsed + 1, (uint64_t)UINT32_MAX / 2);
 	if (window->sample == ROCE_SAMPLE_EXACT)
 		window->least_rtt = RTE_MIN(window->least_rtt, window->rtt);
@@ -76,12 +81,9 @@ tally_losses(struct roce_window *window, uint32_t delivered)
 	uint32_t lost = window->recent_lost + window->lost;
 	uint32_t total = window->recent_total + window->lost + delivered;
 
-	if (total > LOSS_HORIZON) {
-		uint32_t kept = delivered + window->lost > LOSS_HORIZON / 2 ? LOSS_HORIZON
-									    : LOSS_HORIZON / 2;
-
-		lost = (lost * kept + total / 2) / total;
-		total = kept;
+	while (total > LOSS_HORIZON) {
+		lost /= 2;
+		total /= 2;
 	}
 	window->recent_lost = lost;
 	window->recent_total = total;
@@ -96,21 +98,21 @@ loses_one_in(const struct roce_window *window, uint32_t count)
 
 /* The window after a round with losses, which alone are no reason to shrink it. */
 static uint64_t
-shrunk(struct roce_window *window, uint32_t delivered)
+shrunk(const struct roce_window *window, uint32_t mtu, uint32_t delivered)
 {
 	uint64_t bytes = window->bytes, target = (uint64_t)window->least_rtt + QUEUE_ALLOWANCE_NS;
 
-	if (window->rtt > target) {
-		bytes = RTE_MAX(bytes * target / window->rtt, bytes / 2);
-	} else if (loses_one_in(window, SUSPECT_LOSS) &&
-		   window->trial_debt <= (TRIAL_CUTS - 1) * TRIAL_COST) {
-		window->trial_debt += TRIAL_COST;
+	if (window->rtt > HIDDEN_QUEUE_NS && loses_one_in(window, SUSPECT_LOSS))
 		bytes /= 2;
-	}
+	else if (window->rtt > target)
+		bytes = RTE_MAX(RTE_MIN(bytes * target / window->rtt,
+					bytes - RTE_MIN(LEAST_CUT * mtu, bytes)),
+				bytes / 2);
 	if (loses_one_in(window, HEAVY_LOSS))
 		bytes = RTE_MAX(bytes * (delivered + 1) / (delivered + 1 + window->lost),
 				bytes / 8);
-	return bytes;
+	/* It takes many senders to need less than two packets each, and that shows by and by. */
+	return RTE_MAX(bytes, RTE_MIN(2 * mtu, window->bytes / 2));
 }
 
 static uint64_t
@@ -118,17 +120,21 @@ grown(const struct roce_window *window, uint32_t mtu, uint32_t delivered)
 {
 	uint64_t bytes = window->bytes, usual = (uint64_t)ROCE_WINDOW_PACKETS * mtu;
 	uint32_t queued = window->rtt - RTE_MIN(window->rtt, window->least_rtt);
+	bool used = (uint64_t)(delivered + 1) * mtu >= bytes / 2;
 
 	if (bytes < usual) {
-		if (queued > QUEUE_ALLOWANCE_NS)
-			return bytes + RTE_MIN(mtu / 4, bytes / 8);
+		if (!used)
+			return bytes;
+		if (window->wary_rounds == 0)
+			return RTE_MIN(2 * bytes, usual);
+		if (queued > QUEUE_ALLOWANCE_NS || window->since_cut < SLOW_ROUNDS)
+			return bytes + RTE_MIN(mtu / 2, bytes / 4);
 		return RTE_MIN(bytes + RTE_MAX(bytes / 8, RTE_MIN(bytes, mtu)), usual);
 	}
 	/* Beyond the usual size a window only overflows caches, unless the path is long. */
 	if (queued > window->least_rtt)
 		return RTE_MAX(bytes - bytes / 8, usual);
-	if (window->smoothed_rtt < LONG_PATH_NS || queued > window->least_rtt / 4 ||
-	    (uint64_t)delivered * mtu < bytes / 2)
+	if (window->smoothed_rtt < LONG_PATH_NS || queued > window->least_rtt / 4 || !used)
 		return bytes;
 	return RTE_MIN(bytes + bytes / 4, (uint64_t)ROCE_MAX_FLIGHT * mtu);
 }
@@ -141,19 +147,22 @@ resize(struct roce_qp *qp, uint32_t delivered)
 	uint64_t bytes = window->bytes;
 
 	tally_losses(window, delivered);
-	window->trial_debt -= window->trial_debt != 0;
 	/* The round after a cut still shows what the old window did. */
-	if (window->was_cut) {
-		window->was_cut = false;
+	window->since_cut += window->since_cut < SLOW_ROUNDS;
+	if (window->since_cut == 1 && roce_window_packets(qp) > 1)
 		return;
-	}
 	if (window->lost != 0)
-		bytes = shrunk(window, delivered);
+		bytes = shrunk(window, mtu, delivered);
+	if (window->marked)
+		bytes = RTE_MIN(bytes, window->bytes - window->bytes / 4);
 	if (bytes < window->bytes) {
 		window->bytes = RTE_MAX(bytes, mtu >> LEAST_WINDOW_SHIFT);
-		window->was_cut = roce_window_packets(qp) > 1;
+		window->since_cut = 0;
 		roce_worker_count(qp->worker, ROCE_CNT_WINDOW_CUT);
 	} else {
+		/* The first rounds end before most of their packets have arrived. */
+		if (window->wary_rounds == 0)
+			delivered += qp->requester.next_psn - qp->requester.unacked_psn;
 		window->bytes = grown(window, mtu, delivered);
 	}
 }
@@ -163,9 +172,11 @@ roce_window_end_round(struct roce_qp *qp, uint32_t delivered)
 {
 	struct roce_window *window = &qp->window;
 	uint64_t now = qp->worker->now;
-	uint32_t count = 0, elapsed = (uint32_t)now - window->round_start;
+	uint32_t before = window->bytes, count = 0, elapsed = (uint32_t)now - window->round_start;
 
-	if (window->sample != ROCE_SAMPLE_NONE)
+	/* News that comes much too soon is of the first attempt. */
+	if (window->sample == ROCE_SAMPLE_EXACT ||
+	    (window->sample == ROCE_SAMPLE_AMBIGUOUS && elapsed > window->rtt / 4))
 		take_sample(window, elapsed);
 	if (roce_before(window->delivered, delivered)) {
 		count = RTE_MIN(delivered - window->delivered, (uint32_t)UINT16_MAX);
@@ -173,9 +184,12 @@ roce_window_end_round(struct roce_qp *qp, uint32_t delivered)
 	}
 	resize(qp, count);
 	window->lost = 0;
-	if (window->wary_rounds != 0 && window->bytes >= ROCE_WINDOW_PACKETS * roce_qp_mtu(qp))
+	window->marked = false;
+	if (window->wary_rounds != 0 && window->bytes >= roce_qp_mtu(qp))
 		window->wary_rounds--;
-	window->next_round = window->wary_rounds != 0 ? 0 : now - elapsed + CALM_PERIOD_NS;
+	window->next_round = window->wary_rounds != 0 || window->bytes > before
+				     ? 0
+				     : now - elapsed + CALM_PERIOD_NS;
 }
 
 void
@@ -187,6 +201,25 @@ roce_window_note_loss(struct roce_qp *qp, uint32_t count)
 	window->wary_rounds = WARY_ROUNDS;
 	if (!roce_window_is_timing(qp))
 		window->next_round = 0;
+}
+
+void
+roce_window_note_probe(struct roce_qp *qp)
+{
+	/* With no sample yet, nothing will tell which of the two the peer has answered. */
+	if (qp->window.smoothed_rtt == 0) {
+		qp->window.round_start = (uint32_t)qp->worker->now;
+		qp->window.sample = ROCE_SAMPLE_AMBIGUOUS;
+	}
+}
+
+void
+roce_window_note_mark(struct roce_qp *qp)
+{
+	if (qp->transport != ROCE_RC || qp->requester.next_psn == qp->requester.unacked_psn)
+		return;
+	qp->window.marked = true;
+	roce_window_note_loss(qp, 0);
 }
 
 uint64_t

@@ -43,6 +43,13 @@ roce_window_is_timing(const struct roce_qp *qp)
 /* `delivered` grows by one with each packet that arrives, as a PSN does. */
 void roce_window_end_round(struct roce_qp *qp, uint32_t delivered);
 
+/* Whether the path has lost or marked a packet lately. */
+static inline bool
+roce_window_is_wary(const struct roce_qp *qp)
+{
+	return qp->window.wary_rounds != 0;
+}
+
 /* The round goes on, but its length says nothing about the path. */
 static inline void
 roce_window_spoil_sample(struct roce_qp *qp)
@@ -52,6 +59,11 @@ roce_window_spoil_sample(struct roce_qp *qp)
 
 /* With a count of 0 it only makes the QP expect losses. */
 void roce_window_note_loss(struct roce_qp *qp, uint32_t count);
+
+void roce_window_note_probe(struct roce_qp *qp);
+
+/* A switch has marked packets that the window may have let out. */
+void roce_window_note_mark(struct roce_qp *qp);
 
 /* How long a silence is worth a probe. */
 uint64_t roce_window_probe_delay(const struct roce_qp *qp);

@@ -21,7 +21,7 @@ struct roce_recovery_eth {
 	rte_be32_t flags;
 	/* Probe, report: all requests before this have been sent. Wish: the end of the READ. */
 	rte_be32_t end_psn;
-	/* Report: all responses before this have been sent. */
+	/* Report: all responses before this have been sent. Wish: none from here on is wanted. */
 	rte_be32_t answered_psn;
 } __rte_packed;
 
