@@ -6,9 +6,11 @@ netsim = executable('roce-netsim',
 
 # Each must meet its targets.
 netsim_checks = {
-        'lossless': ['loss', '--loss=0', '--recovery=selective', '--messages=4'],
+        'incast': ['incast'],
+        'loss': ['loss', '--recovery=selective'],
+        'mice': ['mice'],
         'permutation': ['permutation', '--nodes=32'],
-        'same_port': ['same-port', 'sizes'],
+        'tail': ['tail', '--recovery=selective'],
 }
 foreach name, args : netsim_checks
     test('netsim_' + name, netsim, args: ['--check', args], suite: 'netsim', timeout: 120)

@@ -3,11 +3,13 @@
 # NAME stands for test_NAME.c.
 transport_tests = [
         'admission',
+        'congestion',
         'errors',
         'faults_data',
         'faults_life',
         'faults_loss',
         'faults_port',
+        'recovery',
         'requester',
         'responder',
         'unreliable',

@@ -258,6 +258,15 @@ TEST(sqd_finishes_what_has_started_and_holds_the_rest)
 	pair_close(p);
 }
 
+static bool
+is_answering(const struct side *side)
+{
+	struct roce_qp_progress progress;
+
+	roce_qp_progress(side->qp, &progress);
+	return progress.stall == ROCE_STALL_NONE;
+}
+
 TEST(the_read_depth_cannot_change_under_an_answer)
 {
 	struct pair *p = pair_open(&(struct pair_conf){ .size = 1 << 20 });
@@ -265,7 +274,7 @@ TEST(the_read_depth_cannot_change_under_an_answer)
 
 	side_set_state(&p->b, IBV_QPS_SQD);
 	side_post(&p->a, side_wr(&p->a, ROCE_WR_READ, 0, p->a.size));
-	while (side_counter(&p->b, TX_FRAMES) < 20)
+	while (side_counter(&p->b, TX_FRAMES) < 20 || !is_answering(&p->b))
 		vnet_step(p->net, ROCE_NEVER);
 	assert_int_equal(roce_qp_modify(p->b.qp, &attr, IBV_QP_MAX_DEST_RD_ATOMIC), -EBUSY);
 	side_expect(&p->a, IBV_WC_SUCCESS);

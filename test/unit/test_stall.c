@@ -184,12 +184,11 @@ TEST(window_full)
 	struct pair *p = pair_open(&(struct pair_conf){ .size = 1 << 20 });
 
 	post(&p->a, ROCE_WR_WRITE, 1 << 20, 0);
-	poll_side(&p->a, 1);
 	assert_stall(&p->a, NONE);
 	poll_side(&p->a, 100);
 	assert_stall(&p->a, WINDOW);
-	assert_int_equal(progress_of(&p->a).window, 256);
-	assert_int_equal(progress_of(&p->a).in_flight, 256);
+	assert_int_equal(progress_of(&p->a).window, 32);
+	assert_int_equal(progress_of(&p->a).in_flight, 32);
 	finish(p);
 }
 

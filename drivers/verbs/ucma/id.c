@@ -135,7 +135,7 @@ read_option(const struct rdma_ucm_set_option *in, void *value, size_t size)
 static int
 set_flag(const struct rdma_ucm_set_option *in, bool *flag, bool in_time)
 {
-	int value;
+	int value = 0;
 
 	if (read_option(in, &value, sizeof(value)) != 0)
 		return -EINVAL;
@@ -148,7 +148,7 @@ set_flag(const struct rdma_ucm_set_option *in, bool *flag, bool in_time)
 static int
 set_ack_timeout(const struct rdma_ucm_set_option *in, struct ucma_id *id)
 {
-	uint8_t value;
+	uint8_t value = 0;
 
 	if (read_option(in, &value, sizeof(value)) != 0)
 		return -EINVAL;
