@@ -52,7 +52,7 @@ struct roce_requester {
 	struct roce_board *responses;
 	uint32_t probed_psn; /* `next_psn` at the last probe */
 	uint8_t greetings;
-	bool awaits_report;
+	uint8_t epoch; /* moves on with each resend, and comes back in the answer to a probe */
 };
 
 enum roce_sample {
@@ -128,6 +128,7 @@ struct roce_responder {
 
 	/* Selective recovery. The two pointers are NULL unless something is missing. */
 	bool probed;
+	uint8_t probe_epoch;
 	struct roce_hold *hold;
 	struct roce_wish *wish;
 };

@@ -44,7 +44,7 @@ roce_ack_timer_heard(struct roce_qp *qp)
 
 	/* News that follows a probe by a round trip is its answer, and else was only late. */
 	if (requester->probes != 0 && now - requester->active_at < 2ull * qp->window.smoothed_rtt) {
-		roce_window_spoil_sample(qp);
+		roce_window_doubt_sample(qp);
 		if (qp->selective != ROCE_SELECTIVE_AGREED)
 			roce_window_note_loss(qp, 0);
 	}

@@ -30,6 +30,7 @@ roce_completer_go_back(struct roce_qp *qp, uint32_t lost)
 	requester->next_wqe = qp->sq.tail;
 	requester->next_psn = requester->unacked_psn;
 	requester->reads_in_flight = 0;
+	requester->epoch++;
 	roce_repair_abandon(qp);
 	if (lost != 0)
 		roce_window_note_loss(qp, lost);

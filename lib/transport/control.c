@@ -58,6 +58,8 @@ roce_transport_forget_answers(struct roce_qp *qp)
 	responder->answer_owed = responder->answer_head;
 	responder->answer_new = responder->answer_head;
 	responder->nb_answers = 0;
+	free(qp->answers);
+	qp->answers = NULL;
 	roce_gaps_drop_wish(qp);
 }
 

@@ -30,7 +30,7 @@ void roce_transport_resume(struct roce_qp *qp);
 /* To ERR: sends an ACK that is still owed, then flushes both queues. */
 void roce_transport_stop(struct roce_qp *qp);
 
-/* `answers` has been replaced. */
+/* `max_dest_rd_atomic` has changed. */
 void roce_transport_forget_answers(struct roce_qp *qp);
 
 /* For a zeroed worker that has its link, and at its end: the mbufs that it holds. */

@@ -46,6 +46,7 @@ roce_gaps_take_probe(struct roce_qp *qp, const struct roce_notice *probe)
 	responder->seen_psn = responder->expected_psn;
 	see_to(responder, probe->end_psn);
 	responder->probed = true;
+	responder->probe_epoch = probe->flags & ROCE_NOTICE_EPOCH;
 	responder->nak_sent = false;
 	if (responder->owed_syndrome == ROCE_SYNDROME_SEQUENCE)
 		responder->owed_syndrome = ROCE_SYNDROME_ACK;
@@ -139,7 +140,7 @@ roce_gaps_send_report(struct roce_qp *qp, uint64_t mac)
 		.psn = responder->expected_psn,
 		.end_psn = seen_end(responder),
 		.answered_psn = answered_end(qp),
-		.flags = responder->probed ? ROCE_REPORT_PROBED : 0,
+		.flags = responder->probed ? ROCE_REPORT_PROBED | responder->probe_epoch : 0,
 	};
 
 	if (responder->hold != NULL)

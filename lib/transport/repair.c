@@ -60,13 +60,17 @@ static void
 judge(struct roce_qp *qp, struct roce_board *board, uint32_t base, uint32_t end,
       const struct roce_psn_set *arrived)
 {
+	bool silent = board->silent;
 	uint32_t lost = roce_board_judge(board, base, end, arrived);
 
 	/* A READ request is one packet, however many PSNs it takes. */
 	if (board == qp->requester.requests && qp->requester.reads_in_flight != 0)
 		lost = RTE_MIN(lost, 1u);
-	if (lost != 0)
-		roce_window_note_loss(qp, lost);
+	if (lost == 0)
+		return;
+	roce_window_note_loss(qp, lost);
+	if (silent && qp->window.smoothed_rtt != 0)
+		roce_window_spoil_sample(qp);
 }
 
 static bool
@@ -158,17 +162,13 @@ void
 roce_repair_take_report(struct roce_qp *qp, const struct roce_notice *report)
 {
 	struct roce_requester *requester = &qp->requester;
-	bool silent = (report->flags & ROCE_REPORT_PROBED) && requester->awaits_report;
+	/* It answers a probe that followed every resend. */
+	bool silent = report->flags == (ROCE_REPORT_PROBED | requester->epoch);
 	/* What was answered before we went back has not been asked for again. */
 	uint32_t answered = roce_earlier(report->answered_psn, requester->next_psn);
 
 	if (report->psn - requester->unacked_psn > requester->highest_psn - requester->unacked_psn)
 		return;
-	if (silent) {
-		requester->awaits_report = false;
-		if (qp->window.smoothed_rtt != 0)
-			roce_window_spoil_sample(qp);
-	}
 	roce_completer_acknowledge(qp, report->psn);
 	if (requester->rnr_waiting)
 		return;
@@ -273,16 +273,18 @@ roce_repair_send_wish(struct roce_qp *qp, uint64_t mac)
 		return false;
 	roce_board_resent(board, wish.psn, last + 1, roce_later(requester->next_psn, board->high));
 	roce_window_sent(qp, last, true);
+	requester->epoch++;
 	requester->active_at = qp->worker->now;
 	return true;
 }
 
-/* A probe: it tells the peer what has been sent, and has it report. */
-static bool
-send_horizon(struct roce_qp *qp, uint64_t mac)
+/* It tells the peer what has been sent, and has it report. */
+bool
+roce_repair_send_probe(struct roce_qp *qp, uint64_t mac)
 {
 	const struct roce_notice probe = { .psn = qp->requester.unacked_psn,
-					   .end_psn = qp->requester.next_psn };
+					   .end_psn = qp->requester.next_psn,
+					   .flags = qp->requester.epoch };
 
 	return roce_notice_send(qp, mac, ROCE_OP_PROBE, &probe);
 }
@@ -303,7 +305,7 @@ roce_repair_send_requests(struct roce_qp *qp, uint64_t mac)
 		if (board->nb_resent != 0 && flight >= roce_window_packets(qp)) {
 			/* No new packet follows that would show whether those are lost too. */
 			if (resent && board->high != requester->next_psn)
-				send_horizon(qp, mac);
+				roce_repair_send_probe(qp, mac);
 			return true;
 		}
 		if (qp->worker->outbox.room <= 0 || roce_requester_gated(qp))
@@ -313,15 +315,9 @@ roce_repair_send_requests(struct roce_qp *qp, uint64_t mac)
 			return qp->worker->outbox.room > 0;
 		roce_board_resent(board, psn, end, requester->next_psn);
 		roce_window_sent(qp, psn, true);
+		requester->epoch++;
 		resent = true;
 	}
 	roce_repair_settle(qp);
 	return true;
-}
-
-bool
-roce_repair_send_probe(struct roce_qp *qp, uint64_t mac)
-{
-	qp->requester.awaits_report = send_horizon(qp, mac);
-	return qp->requester.awaits_report;
 }

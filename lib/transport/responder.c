@@ -18,6 +18,7 @@ enum outcome {
 	RECEIVE_TOO_SMALL,
 	RECEIVE_KEY_REFUSED,
 	INVALIDATE_REFUSED,
+	NO_MEMORY,
 };
 
 static const struct {
@@ -37,6 +38,7 @@ static const struct {
 				  IBV_WC_LOC_PROT_ERR },
 	[INVALIDATE_REFUSED] = { ROCE_CNT_RX_DROP_ACCESS, ROCE_SYNDROME_ACCESS,
 				 IBV_WC_MW_BIND_ERR },
+	[NO_MEMORY] = { ROCE_CNT_RX_DROP_NO_RECV, ROCE_SYNDROME_RNR, IBV_WC_SUCCESS },
 };
 
 /* First and Middle carry one MTU, Last 1 to MTU, Only 0 to MTU. */
@@ -207,6 +209,11 @@ execute_fetch(struct roce_qp *qp, const struct roce_packet *packet)
 		return INVALID_REQUEST;
 	if (unlikely(responder->answer_head - responder->answer_new >= depth))
 		return INVALID_OPERAND;
+	/* Made on first use, since it is several times the size of a QP that never needs it. */
+	if (unlikely(qp->answers == NULL))
+		qp->answers = malloc(depth * sizeof(*qp->answers));
+	if (unlikely(qp->answers == NULL))
+		return NO_MEMORY;
 	if (atomic) {
 		enum outcome outcome = execute_atomic(qp, packet, &original);
 
@@ -337,7 +344,7 @@ refuse(struct roce_qp *qp, enum outcome outcome)
 		responder->fatal_status = faults[outcome].receive_status;
 		if (responder->fatal_status != IBV_WC_SUCCESS)
 			roce_responder_stop(qp);
-	} else if (outcome == NO_RECEIVE) {
+	} else if (faults[outcome].syndrome == ROCE_SYNDROME_RNR) {
 		responder->nak_sent = true;
 		owe(qp, ROCE_SYNDROME_RNR | qp->params.min_rnr_timer);
 	} else {

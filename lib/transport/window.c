@@ -9,6 +9,7 @@
 #define QUEUE_ALLOWANCE_NS 25000
 #define LEAST_CUT 4 /* packets, or half the window */
 #define SLOW_ROUNDS 24 /* after a cut, as the queue may only look empty */
+#define LONGEST_RTT_NS (UINT32_MAX / 2)
 #define LONG_PATH_NS 50000
 
 /* Losing more than one packet in this many is congestion, whatever the delay. */
@@ -65,7 +66,7 @@ take_sample(struct roce_window *window, uint64_t elapsed)
 	/* A resend may have been lost again, and the time includes finding that out. */
 	if (window->sample == ROCE_SAMPLE_AMBIGUOUS && smoothed != 0)
 		elapsed = RTE_MIN(elapsed, window->rtt + window->rtt / 8ull);
-	window->rtt = RTE_MIN(elapsed + 1, (uint64_t)UINT32_MAX / 2);
+	window->rtt = RTE_MIN(elapsed + 1, (uint64_t)LONGEST_RTT_NS);
 	if (window->sample == ROCE_SAMPLE_EXACT)
 		window->least_rtt = RTE_MIN(window->least_rtt, window->rtt);
 	/* A peer that was off its core for a while must not slow the probes for long. */
@@ -201,6 +202,16 @@ roce_window_note_loss(struct roce_qp *qp, uint32_t count)
 	window->wary_rounds = WARY_ROUNDS;
 	if (!roce_window_is_timing(qp))
 		window->next_round = 0;
+}
+
+void
+roce_window_doubt_sample(struct roce_qp *qp)
+{
+	struct roce_window *window = &qp->window;
+
+	roce_window_spoil_sample(qp);
+	window->smoothed_rtt =
+		RTE_MIN(window->smoothed_rtt + window->smoothed_rtt / 4, LONGEST_RTT_NS);
 }
 
 void

@@ -60,6 +60,9 @@ roce_window_spoil_sample(struct roce_qp *qp)
 /* With a count of 0 it only makes the QP expect losses. */
 void roce_window_note_loss(struct roce_qp *qp, uint32_t count);
 
+/* The news may be of a probe. If the path has grown longer instead, probes must come later. */
+void roce_window_doubt_sample(struct roce_qp *qp);
+
 void roce_window_note_probe(struct roce_qp *qp);
 
 /* A switch has marked packets that the window may have let out. */

@@ -188,8 +188,6 @@ roce_qp_reset(struct roce_qp *qp)
 	roce_key_forget_qp(&qp->key_user);
 	roce_path_fini(dev, &qp->path);
 	roce_guard_unlock(&dev->guard);
-	free(qp->answers);
-	qp->answers = NULL;
 	qp->cold.ah_attr = (struct ibv_ah_attr){ 0 };
 	qp->params = (struct roce_qp_params){
 		.qkey = qp->type == ROCE_QPT_GSI ? ROCE_GSI_QKEY : 0,

@@ -17,7 +17,6 @@
 /* What the QP will have if the call succeeds. Memory that is NULL is not replaced. */
 struct change {
 	struct roce_qp_params params;
-	struct roce_answer *answers;
 	struct roce_ring sq;
 	struct roce_ring rq;
 };
@@ -132,15 +131,8 @@ static int
 prepare_memory(struct change *change, const struct roce_qp *qp, const struct ibv_qp_attr *attr,
 	       unsigned int mask)
 {
-	unsigned int nb_answers = change->params.max_dest_rd_atomic;
 	int ret;
 
-	if (nb_answers != 0 && nb_answers != qp->params.max_dest_rd_atomic) {
-		/* Not roce_alloc(), whose alignment would cost each QP another 100 bytes. */
-		change->answers = malloc(nb_answers * sizeof(struct roce_answer));
-		if (change->answers == NULL)
-			return ROCE_REFUSE(ENOMEM, "no memory for %u READs", nb_answers);
-	}
 	if (!(mask & IBV_QP_CAP))
 		return 0;
 	ret = prepare_ring(&change->sq, &qp->sq, "max_send_wr", attr->cap.max_send_wr);
@@ -171,7 +163,6 @@ set_path(struct roce_qp *qp, const struct ibv_ah_attr *attr, uint32_t dest_qp_nu
 static void
 discard(struct change *change)
 {
-	free(change->answers);
 	roce_ring_fini(&change->sq);
 	roce_ring_fini(&change->rq);
 }
@@ -182,11 +173,8 @@ commit(struct roce_qp *qp, struct change *change)
 	bool new_answers = change->params.max_dest_rd_atomic != qp->params.max_dest_rd_atomic;
 
 	qp->params = change->params;
-	if (new_answers) {
-		free(qp->answers);
-		qp->answers = change->answers;
+	if (new_answers)
 		roce_transport_forget_answers(qp);
-	}
 	if (change->sq.entries != NULL)
 		roce_ring_replace(&qp->sq, &change->sq);
 	if (change->rq.entries != NULL)

@@ -13,7 +13,9 @@
 #define ROCE_PSN_SPAN 1024
 #define ROCE_PSN_WORDS (ROCE_PSN_SPAN / 64)
 
-#define ROCE_REPORT_PROBED 1u /* it answers a probe */
+/* The flags of a probe have only an epoch. A report that answers it has both. */
+#define ROCE_NOTICE_EPOCH 0xffu
+#define ROCE_REPORT_PROBED 0x100u
 
 /* Follows the BTH. A report's and a wish's payload is a struct roce_psn_set, little-endian. */
 struct roce_recovery_eth {

@@ -140,13 +140,11 @@ exchange(uint32_t first, uint32_t end)
 	}
 }
 
-/* Its send queue, its receive queue, and the queue of the READs and atomics that it answers. */
 static size_t
 queue_bytes(const struct roce_qp *qp)
 {
 	return (size_t)qp->sq.depth * qp->sq.stride +
-	       (size_t)qp->own_rq.ring.depth * qp->own_rq.ring.stride +
-	       qp->params.max_dest_rd_atomic * sizeof(struct roce_answer);
+	       (size_t)qp->own_rq.ring.depth * qp->own_rq.ring.stride;
 }
 
 #ifdef COUNTS_INSTRUCTIONS
