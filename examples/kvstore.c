@@ -164,15 +164,17 @@ static void
 obey(const char *verb, const char *key, const char *value)
 {
 	static struct slot slot;
+	bool add = strcmp(verb, "add") == 0;
 
-	if (key != NULL && strlen(key) >= sizeof(slot.entry.key))
+	if (key == NULL ||
+	    (value == NULL ? strcmp(verb, "get") != 0 : !add && strcmp(verb, "put") != 0))
+		errx(2, "expected: get KEY | put KEY VALUE | add KEY NUMBER");
+	if (strlen(key) >= sizeof(slot.entry.key))
 		errx(1, "a key has at most %zu bytes", sizeof(slot.entry.key) - 1);
 	if (value != NULL && strlen(value) >= sizeof(slot.entry.value))
 		errx(1, "a value has at most %zu bytes", sizeof(slot.entry.value) - 1);
-	if (value != NULL && (strcmp(verb, "put") == 0 || strcmp(verb, "add") == 0))
-		update(key, value, strcmp(verb, "add") == 0, &slot);
-	else if (key == NULL || value != NULL || strcmp(verb, "get") != 0)
-		errx(2, "expected: get KEY | put KEY VALUE | add KEY NUMBER");
+	if (value != NULL)
+		update(key, value, add, &slot);
 	else if (find(key, &slot) == NB_SLOTS)
 		slot.entry.value[0] = '\0';
 	puts(slot.entry.value);
@@ -182,16 +184,17 @@ static void
 use(const char *where)
 {
 	const struct roce_cm_event accepted = endpoint_connect(&end, where, NULL, 0);
-	char *line = NULL;
+	char *line = NULL, *rest;
 	size_t room = 0;
 
 	memcpy(&table_key, accepted.private_data, sizeof(table_key));
 	table_key = rte_be_to_cpu_32(table_key);
 	while (getline(&line, &room, stdin) > 0) {
-		const char *verb = strtok(line, " \t\r\n"), *key = strtok(NULL, " \t\r\n");
+		const char *verb = strtok_r(line, " \t\r\n", &rest);
+		const char *key = strtok_r(NULL, " \t\r\n", &rest);
 
 		if (verb != NULL)
-			obey(verb, key, strtok(NULL, "\r\n"));
+			obey(verb, key, strtok_r(NULL, "\r\n", &rest));
 	}
 	free(line);
 }

@@ -118,7 +118,7 @@ def test_kvstore_fills_every_slot(store):
     assert answers(store([f"get key{n}" for n in range(256)] + ["get one"])) == values + [""]
 
 
-def test_kvstore_loses_no_update_and_tears_no_value(store):
+def test_kvstore_loses_no_update_among_concurrent_clients(store):
     letters, rounds = "abcd", 150
 
     def work(number):
