@@ -25,7 +25,7 @@ struct roce_recovery_eth {
 	rte_be32_t end_psn;
 	/* Report: all responses before this have been sent. Wish: none from here on is wanted. */
 	rte_be32_t answered_psn;
-} __rte_packed;
+} __attribute__((packed));
 
 /* PSNs that lie within ROCE_PSN_SPAN of some base: bit n stands for those that are n modulo it. */
 struct roce_psn_set {
