@@ -26,3 +26,6 @@ subdir('threads')
 subdir('transport')
 subdir('unit')
 subdir('verbs')
+
+# It plays on the transport tests' scenes.
+subdir('mbuf')

@@ -97,6 +97,7 @@ choose_queues(struct setup *setup, bool peer_polls_all)
 		setup->eth.rx_adv_conf.rss_conf.rss_hf = hashes;
 	}
 	port->link.nb_queues = workers;
+	port->link.takes_shared_mbufs = true;
 	port->nb_queues = rss || peer_polls_all || fixed > 1 ? workers : 1;
 	return 0;
 }

@@ -9,10 +9,9 @@
 /* The largest table of any driver: ice's. */
 #define MAX_RETA_SIZE 2048
 
-/* Drivers that free fast put a chain's mbufs back in the pool still linked. */
 static bool
-may_chain(const struct roce_port *port, const struct rte_eth_dev_info *info,
-	  const struct rte_eth_conf *eth)
+frees_fast(const struct roce_port *port, const struct rte_eth_dev_info *info,
+	   const struct rte_eth_conf *eth)
 {
 	uint64_t of_any_queue = eth->txmode.offloads;
 
@@ -22,9 +21,7 @@ may_chain(const struct roce_port *port, const struct rte_eth_dev_info *info,
 		if (rte_eth_tx_queue_info_get(port->id, queue, &txq) == 0)
 			of_any_queue |= txq.conf.offloads;
 	}
-	return (of_any_queue & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE) == 0 &&
-	       (port->traits.software ||
-		(eth->txmode.offloads & RTE_ETH_TX_OFFLOAD_MULTI_SEGS) != 0);
+	return (of_any_queue & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE) != 0;
 }
 
 static int
@@ -90,7 +87,7 @@ roce_share_set_up(struct roce_port *port, const struct roce_share_conf *conf)
 	struct roce_ethdev_conf plain = { .nb_workers = conf->nb_workers };
 	struct rte_eth_dev_info info;
 	struct rte_eth_conf eth;
-	bool chains;
+	bool fast, chains;
 
 	if (conf->mode > ROCE_SHARE_QUEUES_UNSTEERED)
 		return ROCE_REFUSE(EINVAL, "mode %u is not an enum roce_share_mode", conf->mode);
@@ -102,7 +99,12 @@ roce_share_set_up(struct roce_port *port, const struct roce_share_conf *conf)
 				   port->id);
 	port->link.nb_queues = plain.nb_workers;
 	port->link.pool = conf->pool;
-	chains = may_chain(port, &info, &eth);
+	/* Drivers that free fast put mbufs back in the pool still linked, or still in use. */
+	fast = frees_fast(port, &info, &eth);
+	chains = !fast && (port->traits.software ||
+			   (eth.txmode.offloads & RTE_ETH_TX_OFFLOAD_MULTI_SEGS) != 0);
+	/* By bursts our frames pass through the application, which may rewrite them. */
+	port->link.takes_shared_mbufs = !fast && conf->mode != ROCE_SHARE_BURSTS;
 	if (check_queues(port, conf, &info, &eth) != 0 || choose_mtu(port, conf, chains) != 0 ||
 	    roce_port_check_pool(port, conf->pool, chains) != 0)
 		return -rte_errno;

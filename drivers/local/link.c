@@ -93,6 +93,7 @@ roce_local_open(const struct roce_local_conf *conf)
 	local->link.ops = &local_ops;
 	local->link.mtu = ROCE_LOCAL_MTU;
 	local->link.nb_queues = 1;
+	local->link.takes_shared_mbufs = true;
 	memcpy(&local->link.mac, ROCE_SHM_MAC_PREFIX, ROCE_SHM_MAC_PREFIX_SIZE);
 	local->link.mac.addr_bytes[ROCE_SHM_MAC_PREFIX_SIZE] = (uint8_t)(local->slot + 1);
 	return &local->link;

@@ -331,8 +331,9 @@ roce_receive_burst(struct roce_worker *worker, struct rte_mbuf **frames, uint32_
 		if (i + 1 < count)
 			prefetch_payload(frames[i + 1]);
 		bytes += frame->pkt_len;
+		worker->frame = frame;
 		if (likely(receive_frame(worker, frame, may_hand_off)))
-			frames[nb_own++] = frame;
+			frames[nb_own++] = worker->frame;
 		else
 			others[nb_others++] = frame;
 	}

@@ -10,6 +10,7 @@ roce_headers += files(
         'roce_dev.h',
         'roce_event.h',
         'roce_link.h',
+        'roce_mbuf.h',
         'roce_mem.h',
         'roce_post.h',
         'roce_qp.h',

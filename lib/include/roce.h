@@ -23,6 +23,7 @@
 #include <roce_dev.h>
 #include <roce_event.h>
 #include <roce_link.h>
+#include <roce_mbuf.h>
 #include <roce_mem.h>
 #include <roce_post.h>
 #include <roce_qp.h>

@@ -75,7 +75,9 @@ ROCE_API_BEGIN
 	X(TX_DROP_NO_PEER, tx_drop_no_peer, "no member of the local link has that MAC address")  \
 	X(TX_DROP_SLOW_PEER, tx_drop_slow_peer, "its ring on the local link stayed full")        \
 	X(TX_DROP_NO_MEMORY, tx_drop_no_memory, "the local link's ring could not grow")          \
-	X(TX_DROP_BAD_LENGTH, tx_drop_bad_length, "too long or too short for the local link")
+	X(TX_DROP_BAD_LENGTH, tx_drop_bad_length, "too long or too short for the local link")    \
+	X(TX_MBUF_COPIED, tx_mbuf_copied, "posted mbufs that cannot be sent without a copy")     \
+	X(RX_MBUF_COPIED, rx_mbuf_copied, "messages that were copied into a posted mbuf")
 
 /** Indexes into struct roce_counters: ROCE_CNT_ and an ID from ROCE_COUNTERS. */
 enum roce_counter {

@@ -57,6 +57,8 @@ struct roce_link {
 	struct rte_ether_addr mac; /**< Source address of every frame. */
 	uint16_t mtu; /**< Largest IP packet, as an interface's MTU. */
 	uint16_t nb_queues; /**< The device gets as many workers: 1 to ROCE_MAX_WORKERS. */
+	/** `tx` heeds reference counts and leaves frames as they are, so RC need not copy mbufs. */
+	bool takes_shared_mbufs;
 };
 
 /** The `now` call for a link on real time: the TSC, in nanoseconds. */

@@ -89,6 +89,7 @@ enum roce_key_kind {
 	ROCE_KEY_SIGNATURE, /**< A signature region. */
 	ROCE_KEY_WINDOW_1, /**< A window of type 1. */
 	ROCE_KEY_WINDOW_2, /**< A window of type 2. */
+	ROCE_KEY_MEMPOOL, /**< From roce_mr_reg_mempool(). */
 };
 
 /** What a key grants. */

@@ -132,3 +132,17 @@ roce_pieces_span(struct roce_layout *layout, uint64_t offset, uint32_t length)
 
 	return length <= piece->end - offset ? (uint8_t *)(piece->base + offset) : NULL;
 }
+
+bool
+roce_pieces_find(const struct roce_pieces *list, uintptr_t address, uint64_t *offset)
+{
+	const struct roce_piece *piece = list->piece;
+
+	for (uint32_t left = list->count; left > 1; left -= left / 2) {
+		const struct roce_piece *middle = &piece[left / 2 - 1];
+
+		piece += middle->base + middle->end <= address ? left / 2 : 0;
+	}
+	*offset = address - piece->base;
+	return *offset < piece->end && (piece == list->piece || *offset >= piece[-1].end);
+}

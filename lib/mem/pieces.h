@@ -4,6 +4,7 @@
 
 /* The layout of memory in pieces. Neighbouring pages make one piece, so most lists are short. */
 
+#include <stdbool.h>
 #include <sys/uio.h>
 
 #include "mem/layout.h"
@@ -26,6 +27,9 @@ void roce_pieces_fini(struct roce_pieces *list);
 
 /* Replaces the memory. Once neighbours are joined, the pieces must be within the capacity. */
 void roce_pieces_set(struct roce_pieces *list, const struct iovec *pieces, unsigned int count);
+
+/* The offset of an address, if the list holds it. The pieces must be in the order of addresses. */
+bool roce_pieces_find(const struct roce_pieces *list, uintptr_t address, uint64_t *offset);
 
 uint64_t roce_iovec_length(const struct iovec *pieces, unsigned int count);
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "queue/complete.h"
 
-static void
+/* Returns NULL if the CQ has no room. */
+static struct roce_wc *
 complete_with_error(struct roce_qp *qp, struct roce_cq *cq, uint64_t wr_id,
 		    enum ibv_wc_opcode opcode, enum ibv_wc_status status)
 {
@@ -11,6 +12,7 @@ complete_with_error(struct roce_qp *qp, struct roce_cq *cq, uint64_t wr_id,
 		entry->wc = (struct ibv_wc){
 			.wr_id = wr_id, .status = status, .opcode = opcode, .qp_num = qp->qp_num
 		};
+	return entry;
 }
 
 void
@@ -33,6 +35,7 @@ roce_fail_send(struct roce_qp *qp, enum ibv_wc_status status)
 {
 	const struct roce_send_wqe *wqe = roce_ring_at(&qp->sq, qp->sq.tail++);
 
+	roce_send_free_mbuf(wqe);
 	complete_with_error(qp, qp->send_cq, wqe->wr_id, roce_wr_kinds[wqe->opcode].wc_opcode,
 			    status);
 }
@@ -41,10 +44,15 @@ void
 roce_fail_recv(struct roce_qp *qp, enum ibv_wc_status status)
 {
 	const struct roce_recv_wqe *wqe = roce_recv_peek(qp);
+	struct roce_wc *entry;
 
 	if (wqe == NULL)
 		return;
-	complete_with_error(qp, qp->recv_cq, wqe->wr_id, IBV_WC_RECV, status);
+	entry = complete_with_error(qp, qp->recv_cq, wqe->wr_id, IBV_WC_RECV, status);
+	if (entry == NULL)
+		roce_recv_free_mbuf(qp->worker, wqe);
+	else if (wqe->flags & ROCE_RECV_OWNS_MBUF)
+		entry->wc.wc_flags = ROCE_WC_WITH_MBUF;
 	roce_recv_take(qp);
 }
 

@@ -4,7 +4,7 @@
 
 /* Taking work requests off their queues, and turning them into completions. */
 
-#include "queue/qp.h"
+#include "queue/mbuf.h"
 #include "wire/fields.h"
 
 /* Retires the oldest send, which has succeeded. */
@@ -14,6 +14,9 @@ roce_complete_send(struct roce_qp *qp, const struct roce_send_wqe *wqe)
 	struct roce_wc *entry;
 
 	qp->sq.tail++;
+	if ((wqe->flags & (IBV_SEND_SIGNALED | ROCE_WQE_OWNS_MBUF)) == 0)
+		return;
+	roce_send_free_mbuf(wqe);
 	if ((wqe->flags & IBV_SEND_SIGNALED) == 0)
 		return;
 	entry = roce_cq_push(qp->send_cq, qp, false);
@@ -67,8 +70,10 @@ roce_complete_recv(struct roce_qp *qp, const struct roce_recv_wqe *wqe,
 
 	roce_recv_take(qp);
 	qp->worker->completed_receive = true;
-	if (unlikely(entry == NULL))
+	if (unlikely(entry == NULL)) {
+		roce_recv_free_mbuf(qp->worker, wqe);
 		return NULL;
+	}
 	entry->wc = (struct ibv_wc){
 		.wr_id = wqe->wr_id,
 		.opcode = packet->flags & ROCE_F_WRITE ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV,
@@ -89,6 +94,8 @@ roce_complete_recv(struct roce_qp *qp, const struct roce_recv_wqe *wqe,
 		entry->has_vlan = packet->vlan & ROCE_TAGGED;
 		entry->net_type = packet->net_type;
 	}
+	if (unlikely(wqe->flags != 0))
+		roce_recv_deliver_mbuf(qp->worker, wqe, packet, &entry->wc);
 	return &entry->wc;
 }
 

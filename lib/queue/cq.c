@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include <roce_mbuf.h>
+
 #include "queue/cq.h"
 
 void
@@ -33,6 +35,8 @@ roce_cq_purge(struct roce_cq *cq, const struct roce_qp *qp)
 
 		if (entry->qp != qp)
 			*(struct roce_wc *)roce_ring_at(ring, kept++) = *entry;
+		else
+			rte_pktmbuf_free(roce_wc_mbuf(&entry->wc));
 	}
 	ring->head = kept;
 }

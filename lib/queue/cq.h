@@ -27,7 +27,7 @@ void roce_cq_overflow(struct roce_cq *cq) __rte_cold;
 /* Disarms the CQ and lists it as notified, if it is armed for such a completion. */
 void roce_cq_notify(struct roce_cq *cq, bool solicited);
 
-/* Removes a QP's completions. */
+/* Removes a QP's completions, and frees their mbufs. */
 void roce_cq_purge(struct roce_cq *cq, const struct roce_qp *qp);
 
 /* Adds a completion for the caller to fill in, or returns NULL. Errors count as solicited. */

@@ -5,6 +5,7 @@ roce_sources += files(
         'cq.c',
         'event.c',
         'inquiry.c',
+        'mbuf.c',
         'object.c',
         'path.c',
         'ring.c',

@@ -68,6 +68,7 @@ struct roce_worker {
 	uint64_t now; /* read once a poll */
 	struct roce_icrc_kernel kernel;
 	struct roce_copy copy; /* checked payload that has yet to reach user memory */
+	struct rte_mbuf *frame; /* the one being received; a receive may put another in its place */
 	/* QPs that may have something to send: a little, or more than a burst. */
 	struct roce_qp_list brief, bulky;
 	uint32_t nb_ready;

@@ -6,8 +6,16 @@
 
 #include <roce_post.h>
 
-/* In a send WQE's flags, above enum ibv_send_flags: a local operation that has run. */
-#define ROCE_WQE_EXECUTED 0x80
+/* In a send WQE's flags, above enum ibv_send_flags. */
+#define ROCE_WQE_IN_PLACE 0x20 /* its mbuf is to become its one frame, and has not yet */
+#define ROCE_WQE_OWNS_MBUF 0x40
+#define ROCE_WQE_EXECUTED 0x80 /* a local operation that has run */
+
+/* In a receive WQE's flags. */
+#define ROCE_RECV_OWNS_MBUF 0x1 /* which is its `wr_id` */
+#define ROCE_RECV_READ_ONLY 0x2
+
+struct rte_mbuf;
 
 /* What each enum roce_wr_opcode means. */
 struct roce_wr_kind {
@@ -48,6 +56,11 @@ struct roce_send_wqe {
 			uint32_t piece_switch;
 			uint8_t piece_shift[2];
 		} read;
+		/* With ROCE_WQE_OWNS_MBUF. */
+		struct {
+			uint8_t as_remote_or_ud[24];
+			struct rte_mbuf *mbuf;
+		} owned;
 		struct roce_bind bind;
 		struct roce_reg reg;
 	};
@@ -58,7 +71,8 @@ struct roce_send_wqe {
 struct roce_recv_wqe {
 	uint64_t wr_id;
 	uint32_t length; /* saturates */
-	uint32_t num_sge;
+	uint16_t num_sge;
+	uint16_t flags;
 	struct ibv_sge sges[];
 };
 

@@ -73,8 +73,7 @@ roce_transport_reset(struct roce_qp *qp)
 			roce_cq_purge(qp->recv_cq, qp);
 	}
 	qp->state = IBV_QPS_RESET;
-	qp->sq.tail = qp->sq.head;
-	qp->own_rq.ring.tail = qp->own_rq.ring.head;
+	roce_qp_discard_requests(qp);
 	qp->requester =
 		(struct roce_requester){ .next_wqe = qp->sq.head, .waiting_since = ROCE_NEVER };
 	qp->responder = (struct roce_responder){ 0 };

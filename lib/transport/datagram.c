@@ -3,6 +3,7 @@
 
 #include "queue/complete.h"
 #include "transport/control.h"
+#include "transport/in_place.h"
 #include "transport/payload.h"
 #include "transport/throttle.h"
 #include "transport/transport.h"
@@ -66,7 +67,7 @@ roce_datagram_send(struct roce_qp *qp, int budget)
 	if (roce_requester_gated(qp))
 		return false;
 	for (; budget > 0 && roce_requester_has_work(qp); budget--) {
-		const struct roce_send_wqe *wqe = roce_ring_at(&qp->sq, qp->sq.tail);
+		struct roce_send_wqe *wqe = roce_ring_at(&qp->sq, qp->sq.tail);
 		enum ibv_wc_status status = check_send(qp, wqe);
 		const struct roce_path *path = &wqe->ud.ah->path;
 		const uint8_t *payload = NULL;
@@ -84,7 +85,9 @@ roce_datagram_send(struct roce_qp *qp, int budget)
 		qp->requester.neighbour_waits = 0;
 		roce_next_hop_use(qp->worker->dev->net, &path->hop, qp->worker->now);
 		set_headers(&head, qp, wqe);
-		if (!roce_outbox_send(qp->worker, path, &head, payload, wqe->length))
+		if (unlikely(wqe->flags & ROCE_WQE_IN_PLACE))
+			roce_send_in_place(qp, path, &head, wqe);
+		else if (!roce_outbox_send(qp->worker, path, &head, payload, wqe->length))
 			break;
 		move_on(qp);
 		roce_complete_send(qp, wqe);

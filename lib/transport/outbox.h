@@ -80,6 +80,16 @@ roce_outbox_prefetch(const struct roce_outbox *outbox, uint32_t length)
 		__builtin_prefetch(spare + at, 1);
 }
 
+/* Not rte_pktmbuf_reset(): a raw mbuf's second cache line is right, and can stay shared. */
+static __rte_always_inline void
+roce_frame_set_length(struct rte_mbuf *frame, uint32_t length)
+{
+	frame->ol_flags &= RTE_MBUF_F_EXTERNAL;
+	frame->packet_type = 0;
+	frame->pkt_len = length;
+	frame->data_len = length;
+}
+
 /* Returns NULL if the pool is empty. */
 static __rte_always_inline struct rte_mbuf *
 roce_outbox_build(struct roce_worker *worker, const struct roce_template *template,
@@ -100,18 +110,26 @@ roce_outbox_build(struct roce_worker *worker, const struct roce_template *templa
 		data_off -= headers % RTE_CACHE_LINE_SIZE;
 	length = worker->kernel.build((uint8_t *)frame->buf_addr + data_off, template, head,
 				      payload, length);
-	/* Not rte_pktmbuf_reset(): a raw mbuf's second cache line is right, and can stay shared. */
 	frame->data_off = data_off;
-	frame->ol_flags &= RTE_MBUF_F_EXTERNAL;
-	frame->packet_type = 0;
-	frame->pkt_len = length;
-	frame->data_len = length;
+	roce_frame_set_length(frame, length);
 	return frame;
 }
 
 /* Queues a frame that is for this device, or for a group that this device may be in. */
 void roce_outbox_loop_back(struct roce_worker *worker, const struct roce_path *path,
 			   struct rte_mbuf *frame, uint32_t dest_qp);
+
+static __rte_always_inline void
+roce_outbox_add(struct roce_worker *worker, const struct roce_path *path,
+		const struct roce_head *head, struct rte_mbuf *frame)
+{
+	worker->outbox.room--;
+	if (unlikely(path->hop.local | path->hop.multicast))
+		roce_outbox_loop_back(worker, path, frame,
+				      rte_be_to_cpu_64(head->bth) & ROCE_24_BITS);
+	else
+		roce_lane_add(&worker->outbox.link, frame, frame->pkt_len);
+}
 
 /* Builds and queues one frame. If the pool is empty, ends the burst and returns false. */
 static __rte_always_inline bool
@@ -125,12 +143,7 @@ roce_outbox_send(struct roce_worker *worker, const struct roce_path *path,
 		worker->outbox.room = 0;
 		return false;
 	}
-	worker->outbox.room--;
-	if (unlikely(path->hop.local | path->hop.multicast))
-		roce_outbox_loop_back(worker, path, frame,
-				      rte_be_to_cpu_64(head->bth) & ROCE_24_BITS);
-	else
-		roce_lane_add(&worker->outbox.link, frame, frame->pkt_len);
+	roce_outbox_add(worker, path, head, frame);
 	return true;
 }
 

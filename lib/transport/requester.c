@@ -2,6 +2,7 @@
 /* Turns an RC or UC send queue into request packets, from any PSN on. */
 
 #include "queue/complete.h"
+#include "transport/in_place.h"
 #include "transport/payload.h"
 #include "transport/throttle.h"
 #include "transport/transport.h"
@@ -112,7 +113,7 @@ set_message_headers(struct roce_head *head, const struct roce_send_wqe *wqe, uin
 }
 
 static __rte_always_inline enum step
-send_message(struct turn *turn, const struct roce_send_wqe *wqe, uint32_t index)
+send_message(struct turn *turn, struct roce_send_wqe *wqe, uint32_t index)
 {
 	const struct roce_wr_kind *kind = &roce_wr_kinds[wqe->opcode];
 	struct roce_qp *qp = turn->qp;
@@ -141,7 +142,9 @@ send_message(struct turn *turn, const struct roce_send_wqe *wqe, uint32_t index)
 				  qp->params.dest_qp_num,
 				  (turn->psn & ROCE_24_BITS) | (ack_req ? ROCE_BTH_ACK_REQ : 0));
 		set_message_headers(turn->head, wqe, opcode);
-		if (!roce_outbox_send(turn->worker, &qp->path, turn->head, payload, length))
+		if (unlikely(wqe->flags & ROCE_WQE_IN_PLACE))
+			roce_send_in_place(qp, &qp->path, turn->head, wqe);
+		else if (!roce_outbox_send(turn->worker, &qp->path, turn->head, payload, length))
 			return STEP_YIELD;
 		if (unlikely(roce_before(turn->psn, qp->requester.highest_psn)))
 			roce_worker_count(turn->worker, ROCE_CNT_TX_RESENT);

@@ -8,6 +8,7 @@ roce_sources += files(
         'mcast.c',
         'mr.c',
         'mr_map.c',
+        'mr_pool.c',
         'mw.c',
         'pd.c',
         'post.c',

@@ -20,7 +20,7 @@ roce_mr_new(enum roce_key_kind kind)
 static void
 free_region(struct roce_mr *mr)
 {
-	if (mr->keyed.entry.kind == ROCE_KEY_FAST_REG)
+	if (mr->keyed.entry.kind == ROCE_KEY_FAST_REG || mr->keyed.entry.kind == ROCE_KEY_MEMPOOL)
 		roce_pieces_fini(&mr->pages);
 	else if (mr->keyed.entry.kind == ROCE_KEY_SIGNATURE)
 		roce_sig_fini(&mr->sig);

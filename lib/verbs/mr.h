@@ -9,7 +9,7 @@ struct roce_mr {
 	struct roce_keyed keyed;
 	union {
 		struct roce_mr_conf conf; /* ROCE_KEY_REGION */
-		struct roce_pieces pages; /* ROCE_KEY_FAST_REG */
+		struct roce_pieces pages; /* ROCE_KEY_FAST_REG and ROCE_KEY_MEMPOOL */
 		struct roce_sig sig; /* ROCE_KEY_SIGNATURE */
 	};
 };

@@ -3,6 +3,7 @@
 
 #include "common/log.h"
 #include "queue/complete.h"
+#include "verbs/post_mbuf.h"
 
 #define KNOWN_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
 
@@ -133,8 +134,27 @@ build_send(const struct roce_qp *qp, struct roce_send_wqe *wqe, const struct roc
 	return 0;
 }
 
+static __rte_always_inline int
+build_mbuf_send(const struct roce_qp *qp, struct roce_send_wqe *wqe, const struct roce_send_wr *wr,
+		struct rte_mbuf *mbuf, uint32_t *psn)
+{
+	struct roce_send_wr empty =
+		wr != NULL ? *wr : (struct roce_send_wr){ .opcode = ROCE_WR_SEND };
+	uint32_t first_psn = *psn;
+
+	empty.num_sge = 0;
+	empty.flags &= ~IBV_SEND_INLINE;
+	if (unlikely(build_send(qp, wqe, &empty, &first_psn) != 0 ||
+		     roce_send_adopt_mbuf(qp, wqe, mbuf) != 0))
+		return -rte_errno;
+	*psn = wqe->end_psn;
+	return 0;
+}
+
+/* `mbufs` is NULL for plain requests. */
 static __rte_always_inline unsigned int
-post_sends(struct roce_qp *qp, const struct roce_send_wr *wr, const unsigned int wanted, bool all)
+post_sends(struct roce_qp *qp, const struct roce_send_wr *wr, struct rte_mbuf *const *mbufs,
+	   const unsigned int wanted, bool all)
 {
 	const struct roce_ring sq = qp->sq;
 	uint32_t psn = qp->requester.posted_psn;
@@ -145,9 +165,15 @@ post_sends(struct roce_qp *qp, const struct roce_send_wr *wr, const unsigned int
 		return 0;
 	}
 	count = fit(&sq, wanted);
-	while (taken < count &&
-	       build_send(qp, roce_ring_at(&sq, sq.head + taken), &wr[taken], &psn) == 0)
-		taken++;
+	for (; taken < count; taken++) {
+		struct roce_send_wqe *wqe = roce_ring_at(&sq, sq.head + taken);
+		int error = mbufs == NULL ? build_send(qp, wqe, &wr[taken], &psn)
+					  : build_mbuf_send(qp, wqe, wr != NULL ? &wr[taken] : NULL,
+							    mbufs[taken], &psn);
+
+		if (unlikely(error != 0))
+			break;
+	}
 	if (all && taken != wanted)
 		return 0;
 	qp->sq.head += taken;
@@ -162,42 +188,67 @@ post_sends(struct roce_qp *qp, const struct roce_send_wr *wr, const unsigned int
 unsigned int
 roce_post_send(struct roce_qp *qp, const struct roce_send_wr *wr, unsigned int count)
 {
-	return post_sends(qp, wr, count, false);
+	return post_sends(qp, wr, NULL, count, false);
 }
 
 int
 roce_post_send_all(struct roce_qp *qp, const struct roce_send_wr *wr, unsigned int count)
 {
-	return post_sends(qp, wr, count, true) == count ? 0 : -rte_errno;
+	return post_sends(qp, wr, NULL, count, true) == count ? 0 : -rte_errno;
 }
 
-static unsigned int
-post_recvs(struct roce_rq *rq, const struct roce_recv_wr *wr, unsigned int count)
+unsigned int
+roce_post_send_mbufs(struct roce_qp *qp, const struct roce_send_wr *wr,
+		     struct rte_mbuf *const *mbufs, unsigned int count)
+{
+	return mbufs != NULL ? post_sends(qp, wr, mbufs, count, false) : roce_refuse_no_mbufs();
+}
+
+static __rte_always_inline int
+build_recv(const struct roce_rq *rq, struct roce_recv_wqe *wqe, const struct roce_recv_wr *wr)
+{
+	uint64_t length;
+
+	if (unlikely(wr->num_sge > rq->max_sge))
+		return ROCE_REFUSE(EINVAL, "post: num_sge %u exceeds the receive queue's %u",
+				   wr->num_sge, rq->max_sge);
+	length = copy_sges(wqe->sges, wr->sg_list, wr->num_sge);
+	wqe->wr_id = wr->wr_id;
+	wqe->num_sge = wr->num_sge;
+	wqe->flags = 0;
+	wqe->length = RTE_MIN(length, (uint64_t)ROCE_MAX_MSG_SIZE);
+	return 0;
+}
+
+/* Receives to post: mbufs with their flags or, if `mbufs` is NULL, plain requests. */
+struct recvs {
+	const struct roce_recv_wr *wr;
+	struct rte_mbuf *const *mbufs;
+	unsigned int flags;
+};
+
+static __rte_always_inline unsigned int
+post_recvs(struct roce_rq *rq, struct recvs recvs, unsigned int count)
 {
 	const struct roce_ring ring = rq->ring;
 	unsigned int taken;
 
 	count = fit(&ring, count);
-	for (taken = 0; taken < count; taken++, wr++) {
+	for (taken = 0; taken < count; taken++) {
 		struct roce_recv_wqe *wqe = roce_ring_at(&ring, ring.head + taken);
-		uint64_t length;
+		int error = recvs.mbufs == NULL ? build_recv(rq, wqe, &recvs.wr[taken])
+						: roce_recv_adopt_mbuf(rq, wqe, recvs.mbufs[taken],
+								       recvs.flags);
 
-		if (unlikely(wr->num_sge > rq->max_sge)) {
-			roce_log_refusal(EINVAL, "post: num_sge %u exceeds the receive queue's %u",
-					 wr->num_sge, rq->max_sge);
+		if (unlikely(error != 0))
 			break;
-		}
-		length = copy_sges(wqe->sges, wr->sg_list, wr->num_sge);
-		wqe->wr_id = wr->wr_id;
-		wqe->num_sge = wr->num_sge;
-		wqe->length = RTE_MIN(length, (uint64_t)ROCE_MAX_MSG_SIZE);
 	}
 	rq->ring.head += taken;
 	return taken;
 }
 
-unsigned int
-roce_post_recv(struct roce_qp *qp, const struct roce_recv_wr *wr, unsigned int count)
+static __rte_always_inline unsigned int
+post_own_recvs(struct roce_qp *qp, struct recvs recvs, unsigned int count)
 {
 	unsigned int taken;
 
@@ -206,14 +257,36 @@ roce_post_recv(struct roce_qp *qp, const struct roce_recv_wr *wr, unsigned int c
 				 qp->rq != &qp->own_rq ? "receives from an SRQ" : "is in RESET");
 		return 0;
 	}
-	taken = post_recvs(&qp->own_rq, wr, count);
+	taken = post_recvs(&qp->own_rq, recvs, count);
 	if (unlikely(qp->state == IBV_QPS_ERR))
 		roce_flush_recvs(qp);
 	return taken;
 }
 
 unsigned int
+roce_post_recv(struct roce_qp *qp, const struct roce_recv_wr *wr, unsigned int count)
+{
+	return post_own_recvs(qp, (struct recvs){ .wr = wr }, count);
+}
+
+unsigned int
 roce_post_srq_recv(struct roce_srq *srq, const struct roce_recv_wr *wr, unsigned int count)
 {
-	return post_recvs(&srq->rq, wr, count);
+	return post_recvs(&srq->rq, (struct recvs){ .wr = wr }, count);
+}
+
+unsigned int
+roce_post_recv_mbufs(struct roce_qp *qp, struct rte_mbuf *const *mbufs, unsigned int count,
+		     unsigned int flags)
+{
+	return mbufs != NULL ? post_own_recvs(qp, (struct recvs){ NULL, mbufs, flags }, count)
+			     : roce_refuse_no_mbufs();
+}
+
+unsigned int
+roce_post_srq_recv_mbufs(struct roce_srq *srq, struct rte_mbuf *const *mbufs, unsigned int count,
+			 unsigned int flags)
+{
+	return mbufs != NULL ? post_recvs(&srq->rq, (struct recvs){ NULL, mbufs, flags }, count)
+			     : roce_refuse_no_mbufs();
 }

@@ -2,7 +2,7 @@
 #include <roce_srq.h>
 
 #include "common/alloc.h"
-#include "queue/qp.h"
+#include "queue/mbuf.h"
 #include "verbs/check.h"
 #include "verbs/destroy.h"
 
@@ -63,6 +63,7 @@ roce_srq_destroy(struct roce_srq *srq)
 	if (ret < 0)
 		return ret;
 	roce_event_forget(ctx, &srq->events);
+	roce_rq_discard(srq->worker, &srq->rq);
 	free_srq(srq);
 	return 0;
 }

@@ -382,6 +382,7 @@ vnet_link_open(struct vnet *net, unsigned int index)
 		.mac = vnet_mac(index),
 		.mtu = net->conf.mtu,
 		.nb_queues = net->conf.nb_queues,
+		.takes_shared_mbufs = true,
 	};
 	for (unsigned int i = 0; i < RTE_DIM(node->rx); i++)
 		TAILQ_INIT(&node->rx[i]);
