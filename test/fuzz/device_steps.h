@@ -76,7 +76,8 @@ enum forge_flag {
 
 /* A message of selective recovery. Its PSNs count from the one that the QP waits for. */
 struct notice_step {
-	uint8_t end, opcode, flags;
+	uint8_t end, opcode, epoch;
+	uint8_t flags; /* IN_BURST, and 1 if it answers a probe */
 	int8_t psn, end_psn, answered_psn;
 	uint8_t scale; /* two bits for each of those three: times 1, 16, 1024 or 65536 */
 	uint8_t fill; /* of the set */

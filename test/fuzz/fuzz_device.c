@@ -247,7 +247,7 @@ run_notice(const void *bytes)
 		.dest_qp = roce_qp_num(end->qp),
 		.psn = notice_psn(origin, step->psn, step->scale),
 		.magic = ROCE_RECOVERY_MAGIC,
-		.notice_flags = step->flags & ~IN_BURST,
+		.notice_flags = (step->flags & 1 ? ROCE_REPORT_PROBED : 0) | step->epoch,
 		.end_psn = notice_psn(origin, step->end_psn, step->scale >> 2),
 		.answered_psn = notice_psn(origin, step->answered_psn, step->scale >> 4),
 		.payload = set,
