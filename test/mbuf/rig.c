@@ -8,7 +8,7 @@ static const struct roce_link_ops *real_ops;
 static uint16_t
 spy_tx(struct roce_link *link, uint16_t queue, struct rte_mbuf **frames, uint16_t count)
 {
-	if (link == roce_dev_link(a->dev) && count != 0) {
+	if (link == &net->node[a->node].link && count != 0) {
 		last_sent = frames[count - 1];
 		assert_int_equal(last_sent->ol_flags, 0);
 		assert_ptr_equal(last_sent->pool, link->pool);
@@ -21,7 +21,7 @@ static uint16_t
 spy_rx(struct roce_link *link, uint16_t queue, struct rte_mbuf **frames, uint16_t count)
 {
 	count = real_ops->rx(link, queue, frames, count);
-	if (link == roce_dev_link(b->dev) && count != 0)
+	if (link == &net->node[b->node].link && count != 0)
 		last_received = frames[count - 1];
 	return count;
 }

@@ -13,6 +13,7 @@
 #include "app_eal.h"
 #include "fail.h"
 #include "partner.h"
+#include "stream.h"
 #include "traffic.h"
 
 #define TICK_NS 200 /* From one reading of the clock to the next. */
@@ -31,6 +32,16 @@ static const struct {
 	{ "send-ping-pong", { .op = OP_SEND, .size = 32, .latency = true }, 1024 },
 	{ "read-ping-pong", { .op = OP_READ, .size = 32, .latency = true }, 1024 },
 	{ "write-1m", { .op = OP_WRITE, .size = 1 << 20, .depth = 2 }, 10 },
+};
+
+static const struct {
+	const char *name;
+	struct stream_conf conf;
+} streams[] = {
+	{ "stream-copy-32", { ROCE_QPT_RC, 32, false } },
+	{ "stream-mbuf-32", { ROCE_QPT_RC, 32, true } },
+	{ "stream-copy-4k", { ROCE_QPT_RC, 4096, false } },
+	{ "stream-mbuf-4k", { ROCE_QPT_RC, 4096, true } },
 };
 
 static uint64_t
@@ -85,9 +96,12 @@ respond(void *server)
 
 /* Callgrind counts what this calls, and dumps its counts on return. */
 static KEEPS_ITS_NAME uint64_t
-counted_run(struct end *client, struct run *run)
+counted_run(struct end *client, struct stream *stream, struct run *run)
 {
-	return traffic_run(client, run, TIMEOUT_MS);
+	if (stream == NULL)
+		return traffic_run(client, run, TIMEOUT_MS);
+	stream_run(stream, run->least);
+	return run->least;
 }
 
 static uint64_t
@@ -99,7 +113,7 @@ verified_run(struct end *client, struct end *server, uint64_t least)
 	run = (struct run){ .least = least };
 	end_prepare(client, seed);
 	end_prepare(server, seed);
-	operations = counted_run(client, &run);
+	operations = counted_run(client, NULL, &run);
 	while (roce_worker_poll(client->worker) + roce_worker_poll(server->worker) > 0)
 		traffic_reap(server);
 	traffic_reap(server);
@@ -132,6 +146,21 @@ run_case(struct roce_dev *devs[2], size_t index)
 	end_close(server);
 }
 
+static void
+run_stream(struct roce_dev *devs[2], size_t index)
+{
+	struct stream *stream = stream_open(devs, streams[index].conf);
+	static struct run run;
+
+	printf("%s", streams[index].name);
+	for (int round = 0; round < 3; round++) {
+		run.least = round < 2 ? 512 : 1024;
+		printf(" %" PRIu64, counted_run(NULL, stream, &run));
+	}
+	putchar('\n');
+	stream_close(stream);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -149,6 +178,9 @@ main(int argc, char **argv)
 	for (size_t i = 0; i < RTE_DIM(cases); i++)
 		if (args.argc < 2 || strstr(cases[i].name, args.argv[1]) != NULL)
 			run_case(devs, i);
+	for (size_t i = 0; i < RTE_DIM(streams); i++)
+		if (args.argc < 2 || strstr(streams[i].name, args.argv[1]) != NULL)
+			run_stream(devs, i);
 	roce_dev_close(devs[0]);
 	roce_dev_close(devs[1]);
 	app_eal_stop();

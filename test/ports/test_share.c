@@ -173,6 +173,28 @@ TEST(the_mtu_is_what_the_applications_port_and_pool_carry)
 	tx_offloads = 0;
 }
 
+static bool
+takes_shared_mbufs(enum roce_share_mode mode)
+{
+	struct roce_link *link = roce_share_open(app.port_id, &SHARE(.mode = mode));
+	bool takes;
+
+	assert_non_null(link);
+	takes = link->takes_shared_mbufs;
+	roce_link_close(link);
+	return takes;
+}
+
+TEST(only_a_queue_that_counts_references_takes_shared_mbufs)
+{
+	app_start(0, ROOM);
+	assert_true(takes_shared_mbufs(ROCE_SHARE_QUEUES_UNSTEERED));
+	assert_false(takes_shared_mbufs(ROCE_SHARE_BURSTS));
+	tx_offloads = RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
+	assert_false(takes_shared_mbufs(ROCE_SHARE_QUEUES_UNSTEERED));
+	tx_offloads = 0;
+}
+
 TEST(rss_must_leave_the_devices_queues_out)
 {
 	const struct rte_eth_conf rss = { .rxmode.mq_mode = RTE_ETH_MQ_RX_RSS };
@@ -381,6 +403,7 @@ main(void)
 	struct CMUnitTest tests[NB_CASES + RTE_DIM(scenarios)] = {
 		CASE(bad_requests_are_refused),
 		CASE(the_mtu_is_what_the_applications_port_and_pool_carry),
+		CASE(only_a_queue_that_counts_references_takes_shared_mbufs),
 		CASE(rss_must_leave_the_devices_queues_out),
 		CASE(only_roce_for_the_devices_address_and_vlan_is_taken),
 		CASE(damaged_frames_are_taken_or_given_back_whole),
