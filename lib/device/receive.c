@@ -5,13 +5,16 @@
 #include "transport/outbox.h"
 #include "transport/recovery.h"
 #include "transport/throttle.h"
+#include "transport/train.h"
 #include "wire/parse.h"
 
 #define PKEY_MEMBERSHIP 0x8000
 #define MAD_CLASS_OFFSET 1
 /* In frames. Prefetches beyond the CPU's miss buffers are dropped. */
 #define PREFETCH_AHEAD 10u
+/* What becomes of a frame that moves no counter. */
 #define ADMITTED ROCE_NB_COUNTERS
+#define LEADS (ADMITTED + 1) /* it has yet to be executed, and a train may follow it */
 
 static const enum roce_counter drop_for_verdict[] = {
 	[ROCE_FRAME_TRUNCATED] = ROCE_CNT_RX_DROP_TRUNCATED,
@@ -66,6 +69,17 @@ asks_for_cnp(const struct roce_path *path, const struct roce_packet *packet)
 	       (packet->flags & ROCE_F_ACK) == 0 && packet->net_type != ROCE_NET_V1;
 }
 
+static __rte_always_inline void
+execute(struct roce_qp *qp, const struct roce_packet *packet)
+{
+	if (packet->flags & ROCE_F_DETH)
+		roce_datagram_receive(qp, packet);
+	else if (packet->flags & ROCE_F_REQUEST)
+		roce_responder_receive(qp, packet);
+	else
+		roce_completer_receive(qp, packet);
+}
+
 static __rte_always_inline enum roce_counter
 deliver_connected(struct roce_qp *qp, const struct roce_packet *packet)
 {
@@ -73,8 +87,6 @@ deliver_connected(struct roce_qp *qp, const struct roce_packet *packet)
 		return ROCE_CNT_RX_DROP_WRONG_PEER;
 	if (unlikely((packet->bth->opcode & ROCE_TRANSPORT_MASK) != qp->transport))
 		return deliver_control(qp, packet);
-	if (asks_for_cnp(&qp->path, packet))
-		roce_throttle_take_mark(qp, packet->flags & ROCE_F_RESPONSE);
 	if (unlikely(qp->state == IBV_QPS_RTR)) {
 		if (packet->flags & ROCE_F_RESPONSE)
 			return ROCE_CNT_RX_DROP_QP_STATE;
@@ -82,10 +94,10 @@ deliver_connected(struct roce_qp *qp, const struct roce_packet *packet)
 			roce_qp_raise(qp, IBV_EVENT_COMM_EST);
 		qp->responder.established = true;
 	}
-	if (packet->flags & ROCE_F_REQUEST)
-		roce_responder_receive(qp, packet);
-	else
-		roce_completer_receive(qp, packet);
+	if (!asks_for_cnp(&qp->path, packet))
+		return LEADS;
+	roce_throttle_take_mark(qp, packet->flags & ROCE_F_RESPONSE);
+	execute(qp, packet);
 	return ADMITTED;
 }
 
@@ -100,8 +112,7 @@ deliver_to(struct roce_qp *qp, const struct roce_packet *packet)
 		return ROCE_CNT_RX_DROP_OPCODE;
 	if (unlikely(!is_for_device(qp->worker, packet)))
 		return ROCE_CNT_RX_DROP_NOT_OURS;
-	roce_datagram_receive(qp, packet);
-	return ADMITTED;
+	return LEADS;
 }
 
 /* Returns whether any other worker has groups. */
@@ -175,19 +186,25 @@ deliver_special(struct roce_worker *worker, const struct roce_packet *packet,
 {
 	uint32_t qp_num = roce_packet_dest_qp(packet);
 	struct roce_qp *qp = qp_num == ROCE_GSI_QPN ? find_gsi_qp(&worker->gsi, packet) : NULL;
+	enum roce_counter drop;
 
 	if (qp_num == ROCE_MULTICAST_QPN)
 		return deliver_multicast(worker, packet, frame);
-	if (qp != NULL)
-		return deliver_to(qp, packet);
-	return is_for_device(worker, packet) ? ROCE_CNT_RX_DROP_NO_QP : ROCE_CNT_RX_DROP_NOT_OURS;
+	if (qp == NULL)
+		return is_for_device(worker, packet) ? ROCE_CNT_RX_DROP_NO_QP
+						     : ROCE_CNT_RX_DROP_NOT_OURS;
+	/* The payload chooses a GSI QP, so its frames make no train. */
+	drop = deliver_to(qp, packet);
+	if (drop != LEADS)
+		return drop;
+	execute(qp, packet);
+	return ADMITTED;
 }
 
 static __rte_always_inline enum roce_counter
-deliver(struct roce_worker *worker, const struct roce_packet *packet, struct rte_mbuf *frame)
+deliver(struct roce_worker *worker, struct roce_qp *qp, const struct roce_packet *packet,
+	struct rte_mbuf *frame)
 {
-	struct roce_qp *qp = roce_qp_find(worker, roce_packet_dest_qp(packet));
-
 	if (unlikely(!worker->kernel.check(packet, &worker->copy)))
 		return ROCE_CNT_RX_DROP_ICRC;
 	/* We are a full member, so the sender need not be. */
@@ -216,15 +233,90 @@ join_segments(struct roce_worker *worker, const struct rte_mbuf *frame, uint32_t
 	return rte_pktmbuf_read(frame, 0, *length, worker->rx_scratch);
 }
 
-/* Returns false if the frame is another worker's, and then addresses it to that one. */
-static __rte_always_inline bool
-receive_frame(struct roce_worker *worker, struct rte_mbuf *frame, bool may_hand_off)
+/* Guessing where the data lies saves waiting for the mbuf to say so. */
+static __rte_always_inline void
+prefetch_headers(const struct roce_worker *worker, const struct rte_mbuf *frame)
 {
+	const char *data = (const char *)frame + worker->outbox.data_offset;
+
+	rte_prefetch0(frame);
+	rte_prefetch0(data);
+	rte_prefetch0(data + RTE_CACHE_LINE_SIZE);
+}
+
+static __rte_always_inline bool
+is_same_size(const struct rte_mbuf *frame, const struct rte_mbuf *leader)
+{
+	return frame->pkt_len == leader->pkt_len && frame->nb_segs == 1;
+}
+
+/* The tag that the port has taken out, as struct roce_packet has it, or 0. */
+static __rte_always_inline uint32_t
+stripped_vlan(const struct rte_mbuf *frame)
+{
+	return unlikely(frame->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED)
+		       ? ROCE_TAGGED | frame->vlan_tci
+		       : 0;
+}
+
+/* A quick guess at whether a train follows. A large payload is better copied as it is checked. */
+static __rte_always_inline bool
+has_follower(const struct roce_packet *packet, struct rte_mbuf *const *frames, uint32_t count)
+{
+	return count > 1 && packet->length < ROCE_LARGE_PAYLOAD && frames[0]->nb_segs == 1 &&
+	       is_same_size(frames[1], frames[0]) &&
+	       memcmp(packet->bth,
+		      rte_pktmbuf_mtod_offset(frames[1], const uint8_t *,
+					      (const uint8_t *)packet->bth - packet->frame),
+		      offsetof(struct roce_bth, psn)) == 0;
+}
+
+/*
+ * Executes the first frame, which has been admitted, and those after it with the same headers and a
+ * right ICRC, which would be. Returns how many that makes.
+ */
+static __rte_noinline uint32_t
+receive_train(struct roce_qp *qp, const struct roce_packet *packet, struct rte_mbuf **frames,
+	      uint32_t count)
+{
+	struct roce_worker *worker = qp->worker;
+	const uint32_t vlan = stripped_vlan(frames[0]);
+	const uint8_t *bytes[ROCE_BURST];
+	struct roce_train train = { packet, bytes, frames, 0 };
+	uint32_t alike;
+
+	bytes[0] = packet->frame;
+	for (alike = 1; alike < count; alike++) {
+		const struct rte_mbuf *frame = frames[alike];
+
+		if (alike + PREFETCH_AHEAD < count)
+			prefetch_headers(worker, frames[alike + PREFETCH_AHEAD]);
+		if (!is_same_size(frame, frames[0]) || stripped_vlan(frame) != vlan)
+			break;
+		bytes[alike] = rte_pktmbuf_mtod(frame, const uint8_t *);
+	}
+	train.count = 1 + worker->kernel.check_train(packet, &bytes[1], alike - 1);
+	if (packet->flags & ROCE_F_DETH)
+		return roce_datagram_receive_train(qp, &train);
+	return packet->flags & ROCE_F_REQUEST ? roce_responder_receive_train(qp, &train)
+					      : roce_completer_receive_train(qp, &train);
+}
+
+/*
+ * Deals with the first frame and perhaps more, and returns how many. Returns 0 if it is another
+ * worker's, and then addresses it to that one. A receive may swap an mbuf for its own.
+ */
+static __rte_always_inline uint32_t
+receive_frames(struct roce_worker *worker, struct rte_mbuf **frames, uint32_t count,
+	       bool may_hand_off)
+{
+	struct rte_mbuf *frame = frames[0];
 	const uint8_t *bytes = rte_pktmbuf_mtod(frame, const uint8_t *);
 	uint32_t length = frame->data_len;
 	struct roce_packet packet;
 	enum roce_verdict verdict;
 	enum roce_counter drop;
+	struct roce_qp *qp;
 
 	if (unlikely(frame->nb_segs != 1)) {
 		uint32_t joined;
@@ -240,23 +332,31 @@ receive_frame(struct roce_worker *worker, struct rte_mbuf *frame, bool may_hand_
 
 		if (owner != worker->index) {
 			roce_handoff_address(worker->dev, frame, owner);
-			return false;
+			return 0;
 		}
 	}
 	if (unlikely(verdict == ROCE_FRAME_OTHER)) {
 		deliver_to_net(worker, frame);
-		return true;
+		return 1;
 	}
 	if (unlikely(verdict != ROCE_FRAME_OK)) {
 		roce_worker_count(worker, drop_for_verdict[verdict]);
-		return true;
+		return 1;
 	}
-	if (unlikely(frame->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED))
-		packet.vlan = ROCE_TAGGED | frame->vlan_tci;
-	drop = deliver(worker, &packet, frame);
-	if (unlikely(drop != ADMITTED))
+	if (unlikely(stripped_vlan(frame) != 0))
+		packet.vlan = stripped_vlan(frame);
+	qp = roce_qp_find(worker, roce_packet_dest_qp(&packet));
+	worker->frame = frame;
+	drop = deliver(worker, qp, &packet, frame);
+	if (likely(drop == LEADS)) {
+		if (has_follower(&packet, frames, count))
+			return receive_train(qp, &packet, frames, count);
+		execute(qp, &packet);
+	} else if (drop != ADMITTED) {
 		roce_worker_count(worker, drop);
-	return true;
+	}
+	frames[0] = worker->frame;
+	return 1;
 }
 
 static __rte_noinline void
@@ -273,17 +373,6 @@ hand_off(struct roce_worker *worker, struct rte_mbuf **frames, uint32_t count)
 			rte_pktmbuf_free(frames[done++]);
 		}
 	}
-}
-
-/* Guessing where the data lies saves waiting for the mbuf to say so. */
-static __rte_always_inline void
-prefetch_headers(const struct roce_worker *worker, const struct rte_mbuf *frame)
-{
-	const char *data = (const char *)frame + worker->outbox.data_offset;
-
-	rte_prefetch0(frame);
-	rte_prefetch0(data);
-	rte_prefetch0(data + RTE_CACHE_LINE_SIZE);
 }
 
 static __rte_always_inline void
@@ -318,29 +407,33 @@ roce_receive_burst(struct roce_worker *worker, struct rte_mbuf **frames, uint32_
 {
 	bool may_hand_off = from_link && worker->worker_bits != 0;
 	struct rte_mbuf *others[ROCE_BURST];
-	uint32_t nb_own = 0, nb_others = 0;
+	uint32_t nb_others = 0;
 	uint64_t bytes = 0;
 
 	for (uint32_t i = 0; i < RTE_MIN(count, PREFETCH_AHEAD); i++)
 		prefetch_headers(worker, frames[i]);
-	for (uint32_t i = 0; i < count; i++) {
-		struct rte_mbuf *frame = frames[i];
+	for (uint32_t i = 0, taken; i < count; i += taken) {
+		uint64_t length = frames[i]->pkt_len;
 
 		if (i + PREFETCH_AHEAD < count)
 			prefetch_headers(worker, frames[i + PREFETCH_AHEAD]);
 		if (i + 1 < count)
 			prefetch_payload(frames[i + 1]);
-		bytes += frame->pkt_len;
-		worker->frame = frame;
-		if (likely(receive_frame(worker, frame, may_hand_off)))
-			frames[nb_own++] = worker->frame;
-		else
-			others[nb_others++] = frame;
+		taken = receive_frames(worker, &frames[i], count - i, may_hand_off);
+		if (unlikely(taken == 0)) {
+			others[nb_others++] = frames[i];
+			frames[i] = NULL;
+			taken = 1;
+		}
+		bytes += taken * length;
 	}
 	roce_worker_finish_copy(worker);
-	free_frames(frames, nb_own);
-	if (unlikely(nb_others != 0))
+	if (likely(nb_others == 0)) {
+		free_frames(frames, count);
+	} else {
+		rte_pktmbuf_free_bulk(frames, count);
 		hand_off(worker, others, nb_others);
+	}
 	if (from_link) {
 		roce_count_add(&worker->counters, ROCE_CNT_RX_FRAMES, count);
 		roce_count_add(&worker->counters, ROCE_CNT_RX_BYTES, bytes);

@@ -54,6 +54,15 @@ struct roce_key_user {
 	const struct roce_qp *qp;
 };
 
+static __rte_always_inline bool
+roce_grant_covers(const struct roce_grant *grant, uint64_t address, uint64_t length)
+{
+	/* No grant wraps round, so an address below it gives an offset beyond it. */
+	uint64_t offset = address - grant->iova;
+
+	return offset <= grant->length && length <= grant->length - offset;
+}
+
 /* The grant, if `key` gives this user the right `access` to all of the range; otherwise NULL. */
 static __rte_always_inline const struct roce_grant *
 roce_key_check(const struct roce_key_user *user, uint32_t key, uint64_t address, uint64_t length,
@@ -62,7 +71,6 @@ roce_key_check(const struct roce_key_user *user, uint32_t key, uint64_t address,
 	const struct roce_keys *keys = user->keys;
 	const struct roce_grant *grant = atomic_load_explicit(
 		&keys->table[key >> ROCE_KEY_TAG_BITS & keys->mask], memory_order_acquire);
-	uint64_t offset;
 
 	if (unlikely(grant == NULL || key == 0 ||
 		     atomic_load_explicit(&grant->live, memory_order_acquire) != key))
@@ -70,11 +78,7 @@ roce_key_check(const struct roce_key_user *user, uint32_t key, uint64_t address,
 	if (unlikely(grant->pd != user->pd || (grant->access & access) == 0 ||
 		     (grant->qp != NULL && grant->qp != user->qp)))
 		return NULL;
-	/* No grant wraps round, so an address below it gives an offset beyond it. */
-	offset = address - grant->iova;
-	if (unlikely(offset > grant->length || length > grant->length - offset))
-		return NULL;
-	return grant;
+	return likely(roce_grant_covers(grant, address, length)) ? grant : NULL;
 }
 
 /* Where a checked address lies: in memory if the grant has no layout, otherwise in the layout. */

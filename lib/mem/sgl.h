@@ -15,20 +15,42 @@ struct roce_sgl_range {
 	uint32_t access;
 };
 
+/* The last key that gave plain memory, for one user and right, within one stay in the guard. */
+struct roce_key_memo {
+	uint64_t key;
+	const struct roce_grant *grant;
+};
+
+#define ROCE_NO_KEY_MEMO ((struct roce_key_memo){ .key = UINT64_MAX })
+
 /* The usual case: the range is in the first entry, allowed, and plain memory. Otherwise NULL. */
 static __rte_always_inline uint8_t *
-roce_sgl_direct(const struct roce_key_user *user, struct roce_sgl_range range)
+roce_sgl_direct_with(struct roce_key_memo *memo, const struct roce_key_user *user,
+		     struct roce_sgl_range range)
 {
 	const struct ibv_sge *sge = range.sges;
 	uint32_t end = range.offset + range.length;
-	const struct roce_grant *grant;
 
 	if (unlikely(end > sge->length))
 		return NULL;
-	grant = roce_key_check(user, sge->lkey, sge->addr, end, range.access);
-	if (unlikely(grant == NULL || grant->layout != NULL))
+	if (sge->lkey != memo->key) {
+		const struct roce_grant *grant =
+			roce_key_check(user, sge->lkey, sge->addr, end, range.access);
+
+		if (unlikely(grant == NULL || grant->layout != NULL))
+			return NULL;
+		*memo = (struct roce_key_memo){ sge->lkey, grant };
+	} else if (unlikely(!roce_grant_covers(memo->grant, sge->addr, end))) {
 		return NULL;
-	return (uint8_t *)roce_grant_at(grant, sge->addr) + range.offset;
+	}
+	return (uint8_t *)roce_grant_at(memo->grant, sge->addr) + range.offset;
+}
+
+/* The same for a lone range. */
+static __rte_always_inline uint8_t *
+roce_sgl_direct(const struct roce_key_user *user, struct roce_sgl_range range)
+{
+	return roce_sgl_direct_with(&ROCE_NO_KEY_MEMO, user, range);
 }
 
 /* Whether all of the range is allowed. */

@@ -95,7 +95,7 @@ roce_complete_recv(struct roce_qp *qp, const struct roce_recv_wqe *wqe,
 		entry->net_type = packet->net_type;
 	}
 	if (unlikely(wqe->flags != 0))
-		roce_recv_deliver_mbuf(qp->worker, wqe, packet, &entry->wc);
+		roce_recv_deliver_mbuf(qp->worker, wqe, ROCE_PACKET_COPY(packet), &entry->wc);
 	return &entry->wc;
 }
 

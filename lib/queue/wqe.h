@@ -33,10 +33,16 @@ struct roce_send_wqe {
 	/* PSNs run in 32 bits and are cut to 24 on the wire. A local operation takes none. */
 	uint32_t first_psn;
 	uint32_t end_psn;
-	uint32_t length;
-	uint8_t opcode; /* enum roce_wr_opcode */
-	uint8_t flags;
-	uint8_t status; /* enum ibv_wc_status: a fault found at posting */
+	union {
+		struct {
+			uint32_t length;
+			uint8_t opcode; /* enum roce_wr_opcode */
+			uint8_t flags;
+			uint8_t status; /* enum ibv_wc_status: a fault found at posting */
+			uint8_t unused;
+		};
+		uint64_t shape; /* those together */
+	};
 	union {
 		struct {
 			uint64_t addr;

@@ -6,6 +6,7 @@
 #include "transport/payload.h"
 #include "transport/recovery.h"
 #include "transport/throttle.h"
+#include "transport/train.h"
 
 static const uint8_t read_response[4] = {
 	[0] = ROCE_OP_READ_RESPONSE_MIDDLE,
@@ -115,8 +116,10 @@ send_response(struct roce_qp *qp, struct roce_head *head, const struct roce_answ
 		roce_throttle_charge(qp, length);
 	}
 	if (length != 0) {
-		payload = roce_payload_fetch(qp, (struct roce_sgl_range){ &source, offset, length,
-									  IBV_ACCESS_REMOTE_READ });
+		payload = roce_payload_fetch(
+			qp,
+			(struct roce_sgl_range){ &source, offset, length, IBV_ACCESS_REMOTE_READ },
+			roce_payload_scratch(worker));
 		if (unlikely(payload == NULL))
 			return KEY_GONE;
 	}
@@ -155,6 +158,75 @@ grant_wish(struct roce_qp *qp, uint64_t mac, int *budget)
 	return SENT;
 }
 
+/* Whether an answer that has not begun is one frame like `leader`'s. */
+static __rte_always_inline bool
+may_follow(const struct roce_answer *answer, const struct roce_answer *leader)
+{
+	return answer->length == leader->length && answer->atomic == leader->atomic &&
+	       answer->next_psn == answer->first_psn;
+}
+
+/*
+ * Sends up to `most` answers that are like the oldest one owed, which has just been sent, and makes
+ * the last of them the oldest. Memory that would have to be gathered ends the train, as it would be
+ * read before that of earlier READs.
+ */
+static __rte_noinline uint32_t
+send_followers(struct roce_qp *qp, const struct roce_head *head, uint32_t most)
+{
+	struct roce_responder *responder = &qp->responder;
+	const struct roce_answer leader = *roce_answer_at(qp, responder->answer_owed);
+	const uint32_t first = responder->answer_owed + 1;
+	struct roce_key_memo memo = ROCE_NO_KEY_MEMO;
+	struct roce_car cars[ROCE_TRAIN_CARS];
+	uint32_t count;
+
+	most = RTE_MIN(RTE_MIN(most, responder->answer_head - first), (uint32_t)RTE_DIM(cars));
+	for (count = 0; count < most; count++) {
+		const struct roce_answer *answer = roce_answer_at(qp, first + count);
+		const struct ibv_sge source = { answer->address_or_result, answer->length,
+						answer->rkey };
+		struct roce_car *car = &cars[count];
+
+		if (!may_follow(answer, &leader))
+			break;
+		if (leader.length != 0) {
+			car->payload = roce_sgl_direct_with(
+				&memo, &qp->key_user,
+				(struct roce_sgl_range){ &source, 0, source.length,
+							 IBV_ACCESS_REMOTE_READ });
+			if (unlikely(car->payload == NULL))
+				break;
+		}
+		car->head.psn = rte_cpu_to_be_32(answer->first_psn & ROCE_24_BITS);
+		roce_head_set_aeth(&car->head, ROCE_SYNDROME_ACK, answer->msn,
+				   answer->address_or_result);
+	}
+	count = roce_train_send(qp->worker, &qp->path, head, leader.length, cars, count);
+	for (uint32_t i = 0; i < count; i++)
+		roce_answer_at(qp, first + i)->next_psn++;
+	responder->answer_owed += count;
+	return count;
+}
+
+/* The oldest answer owed has been sent as one frame. Returns the budget that is left. */
+static __rte_always_inline int
+follow(struct roce_qp *qp, const struct roce_head *head, const struct roce_answer *leader,
+       int budget)
+{
+	const struct roce_responder *responder = &qp->responder;
+	uint32_t sent = ROCE_TRAIN_CARS;
+
+	while (sent == ROCE_TRAIN_CARS && responder->answer_owed + 1 != responder->answer_head &&
+	       may_follow(roce_answer_at(qp, responder->answer_owed + 1), leader) &&
+	       roce_train_may_follow(qp->worker, &qp->path, leader->length) &&
+	       !roce_throttle_is_on(qp)) {
+		sent = send_followers(qp, head, budget);
+		budget -= (int)sent;
+	}
+	return budget;
+}
+
 bool
 roce_answers_send(struct roce_qp *qp, uint64_t mac, int budget)
 {
@@ -172,6 +244,7 @@ roce_answers_send(struct roce_qp *qp, uint64_t mac, int budget)
 	}
 	for (; responder->answer_owed != responder->answer_head; responder->answer_owed++) {
 		struct roce_answer *answer = roce_answer_at(qp, responder->answer_owed);
+		const bool leads = answer->next_psn == answer->first_psn;
 
 		for (; answer->next_psn != answer->end_psn; answer->next_psn++) {
 			attempt = send_response(qp, &head, answer, answer->next_psn, &budget);
@@ -182,8 +255,10 @@ roce_answers_send(struct roce_qp *qp, uint64_t mac, int budget)
 		}
 		/* "Read the data, then its version" needs one READ's loads before the next's. */
 		rte_smp_rmb();
-		if (responder->answer_new == responder->answer_owed)
-			responder->answer_new++;
+		if (leads)
+			budget = follow(qp, &head, answer, budget);
+		responder->answer_new =
+			roce_later(responder->answer_new, responder->answer_owed + 1);
 	}
 	return false;
 }

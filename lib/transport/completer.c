@@ -5,6 +5,7 @@
 #include "transport/hold.h"
 #include "transport/payload.h"
 #include "transport/recovery.h"
+#include "transport/train.h"
 #include "transport/window.h"
 
 #define FAR_AHEAD (UINT32_C(1) << 30)
@@ -227,7 +228,8 @@ take_read_response(struct roce_qp *qp, const struct roce_send_wqe *wqe,
 	if (unlikely(packet->length != RTE_MIN(roce_qp_mtu(qp), wqe->length - offset) ||
 		     last != ((packet->flags & ROCE_F_LAST) != 0)))
 		return IBV_WC_BAD_RESP_ERR;
-	if (packet->length != 0 && !roce_payload_store(qp->worker, &qp->key_user, range, packet))
+	if (packet->length != 0 &&
+	    !roce_payload_store(qp->worker, &qp->key_user, range, packet, false))
 		return IBV_WC_LOC_PROT_ERR;
 	if (unlikely(wqe->opcode == ROCE_WR_READ_INV) && psn + 1 == wqe->end_psn &&
 	    !roce_transport_invalidate(qp, wqe->sges[0].lkey, false))
@@ -261,7 +263,7 @@ receive_answer(struct roce_qp *qp, const struct roce_packet *packet, uint32_t ps
 	uint8_t asked;
 
 	if (unlikely(psn != requester->unacked_psn) && !roce_completer_acknowledge(qp, psn)) {
-		miss_response(qp, packet, psn + 1);
+		miss_response(qp, ROCE_PACKET_COPY(packet), psn + 1);
 		return;
 	}
 	wqe = roce_ring_at(&qp->sq, qp->sq.tail);
@@ -290,8 +292,8 @@ receive_answer(struct roce_qp *qp, const struct roce_packet *packet, uint32_t ps
 				  roce_completer_receive);
 }
 
-void
-roce_completer_receive(struct roce_qp *qp, const struct roce_packet *packet)
+static __rte_always_inline void
+receive(struct roce_qp *qp, const struct roce_packet *packet)
 {
 	struct roce_requester *requester = &qp->requester;
 	uint32_t ahead = roce_packet_ahead(packet, requester->unacked_psn);
@@ -311,4 +313,25 @@ roce_completer_receive(struct roce_qp *qp, const struct roce_packet *packet)
 		receive_nak(qp, psn, syndrome);
 	else if (unlikely(!roce_completer_acknowledge(qp, psn + 1)))
 		miss_response(qp, NULL, psn + 1);
+}
+
+void
+roce_completer_receive(struct roce_qp *qp, const struct roce_packet *packet)
+{
+	receive(qp, packet);
+}
+
+uint32_t
+roce_completer_receive_train(struct roce_qp *qp, const struct roce_train *train)
+{
+	switch (train->first->flags) {
+	case ROCE_F_ONLY | ROCE_F_READ_RESPONSE | ROCE_F_AETH:
+		return roce_train_receive(
+			qp, train, ROCE_F_ONLY | ROCE_F_READ_RESPONSE | ROCE_F_AETH, receive);
+	case ROCE_F_ONLY | ROCE_F_ATOMIC_ACK | ROCE_F_AETH:
+		return roce_train_receive(qp, train, ROCE_F_ONLY | ROCE_F_ATOMIC_ACK | ROCE_F_AETH,
+					  receive);
+	default:
+		return roce_train_receive(qp, train, train->first->flags, roce_completer_receive);
+	}
 }

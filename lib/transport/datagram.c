@@ -6,19 +6,21 @@
 #include "transport/in_place.h"
 #include "transport/payload.h"
 #include "transport/throttle.h"
+#include "transport/train.h"
 #include "transport/transport.h"
 
 #define USE_OWN_QKEY 0x80000000u
 #define VLAN_PRIORITY_SHIFT 13
 
 static __rte_always_inline void
-set_headers(struct roce_head *head, const struct roce_qp *qp, const struct roce_send_wqe *wqe)
+set_headers(struct roce_head *head, const struct roce_qp *qp, const struct roce_send_wqe *wqe,
+	    uint32_t psn)
 {
 	uint8_t operation = roce_wr_kinds[wqe->opcode].operation[ROCE_F_FIRST | ROCE_F_LAST];
 	uint32_t qkey = wqe->ud.qkey & USE_OWN_QKEY ? qp->params.qkey : wqe->ud.qkey;
 
 	roce_head_set_bth(head, ROCE_UD | operation, wqe->flags & IBV_SEND_SOLICITED,
-			  wqe->ud.qp_num, qp->requester.next_psn & ROCE_24_BITS);
+			  wqe->ud.qp_num, psn & ROCE_24_BITS);
 	head->ext[0] = roce_wire_words(qp->type == ROCE_QPT_GSI ? ROCE_GSI_QKEY : qkey, qp->qp_num);
 	head->ext[1] = roce_wire_words(rte_be_to_cpu_32(wqe->imm_or_key), 0);
 }
@@ -59,6 +61,38 @@ skip_unresolved(struct roce_qp *qp, const struct roce_next_hop *hop, uint64_t ma
 	return true;
 }
 
+/* Sends a train of the requests that are like the one just sent, and returns how many. */
+static __rte_noinline uint32_t
+send_followers(struct roce_qp *qp, const struct roce_head *head, const struct roce_send_wqe *leader,
+	       uint32_t most)
+{
+	const struct roce_ring sq = qp->sq;
+	struct roce_key_memo memo = ROCE_NO_KEY_MEMO;
+	struct roce_car cars[ROCE_TRAIN_CARS];
+	uint32_t count;
+
+	most = RTE_MIN(RTE_MIN(most, roce_requester_end(qp) - sq.tail), (uint32_t)RTE_DIM(cars));
+	for (count = 0; count < most; count++) {
+		const struct roce_send_wqe *wqe = roce_ring_at(&sq, sq.tail + count);
+
+		if (!roce_wqes_alike(wqe, leader) || wqe->ud.ah != leader->ud.ah ||
+		    wqe->ud.ah_serial != leader->ud.ah_serial ||
+		    wqe->ud.qp_num != leader->ud.qp_num)
+			break;
+		cars[count].payload = roce_car_payload(qp, &memo, wqe, count);
+		if (unlikely(cars[count].payload == NULL))
+			break;
+		set_headers(&cars[count].head, qp, wqe, qp->requester.next_psn + count);
+	}
+	count = roce_train_send(qp->worker, &leader->ud.ah->path, head, leader->length, cars,
+				count);
+	for (uint32_t i = 0; i < count; i++) {
+		move_on(qp);
+		roce_complete_send(qp, roce_ring_at(&sq, sq.tail + i));
+	}
+	return count;
+}
+
 bool
 roce_datagram_send(struct roce_qp *qp, int budget)
 {
@@ -73,7 +107,8 @@ roce_datagram_send(struct roce_qp *qp, int budget)
 		const uint8_t *payload = NULL;
 
 		if (likely(status == IBV_WC_SUCCESS))
-			payload = roce_payload_of(qp, wqe, 0, wqe->length);
+			payload = roce_payload_of(qp, wqe, 0, wqe->length,
+						  roce_payload_scratch(qp->worker));
 		if (unlikely(payload == NULL)) {
 			roce_transport_fail_send(
 				qp, status != IBV_WC_SUCCESS ? status : IBV_WC_LOC_PROT_ERR);
@@ -84,15 +119,26 @@ roce_datagram_send(struct roce_qp *qp, int budget)
 			return skip_unresolved(qp, &path->hop, head.dest_mac);
 		qp->requester.neighbour_waits = 0;
 		roce_next_hop_use(qp->worker->dev->net, &path->hop, qp->worker->now);
-		set_headers(&head, qp, wqe);
+		set_headers(&head, qp, wqe, qp->requester.next_psn);
 		if (unlikely(wqe->flags & ROCE_WQE_IN_PLACE))
 			roce_send_in_place(qp, path, &head, wqe);
 		else if (!roce_outbox_send(qp->worker, path, &head, payload, wqe->length))
 			break;
 		move_on(qp);
 		roce_complete_send(qp, wqe);
-		if (unlikely(qp->params.rate_limit != 0) && roce_requester_pace(qp, wqe->length))
-			break;
+		if (unlikely(qp->params.rate_limit != 0)) {
+			if (roce_requester_pace(qp, wqe->length))
+				break;
+			continue;
+		}
+		while (budget > 1 && roce_requester_has_work(qp) &&
+		       roce_wqe_may_follow(qp, path, wqe, qp->sq.tail)) {
+			uint32_t sent = send_followers(qp, &head, wqe, budget - 1);
+
+			budget -= (int)sent;
+			if (sent < ROCE_TRAIN_CARS)
+				break;
+		}
 	}
 	return roce_requester_has_work(qp);
 }
@@ -127,13 +173,15 @@ store_datagram(struct roce_qp *qp, const struct roce_recv_wqe *wqe,
 		return roce_sgl_scatter(&user, &all, worker->tx_scratch);
 	}
 	write_prefix(to, packet);
-	worker->copy =
-		(struct roce_copy){ to + ROCE_GRH_SIZE, packet->payload, packet->length, true };
+	roce_payload_copy(
+		worker,
+		(struct roce_copy){ to + ROCE_GRH_SIZE, packet->payload, packet->length, true },
+		wqe->flags != 0);
 	return true;
 }
 
-void
-roce_datagram_receive(struct roce_qp *qp, const struct roce_packet *packet)
+static __rte_always_inline void
+receive(struct roce_qp *qp, const struct roce_packet *packet)
 {
 	const struct roce_deth *deth = roce_packet_ext(packet);
 	const struct roce_recv_wqe *wqe = roce_recv_peek(qp);
@@ -166,5 +214,23 @@ roce_datagram_receive(struct roce_qp *qp, const struct roce_packet *packet)
 		wc->src_qp = rte_be_to_cpu_32(deth->source_qp) & ROCE_24_BITS;
 		wc->slid = roce_packet_vlan_id(packet);
 		wc->sl = (uint16_t)packet->vlan >> VLAN_PRIORITY_SHIFT;
+	}
+}
+
+void
+roce_datagram_receive(struct roce_qp *qp, const struct roce_packet *packet)
+{
+	receive(qp, packet);
+}
+
+uint32_t
+roce_datagram_receive_train(struct roce_qp *qp, const struct roce_train *train)
+{
+	switch (train->first->flags) {
+	case ROCE_F_ONLY | ROCE_F_SEND | ROCE_F_DETH:
+		return roce_train_receive(qp, train, ROCE_F_ONLY | ROCE_F_SEND | ROCE_F_DETH,
+					  receive);
+	default:
+		return roce_train_receive(qp, train, train->first->flags, roce_datagram_receive);
 	}
 }

@@ -101,10 +101,7 @@ copy_packet(struct roce_worker *worker, struct roce_held *held, const struct roc
 
 	memcpy(frame, packet->frame, headers);
 	held->packet = *packet;
-	held->packet.frame = frame;
-	held->packet.net = frame + (packet->net - packet->frame);
-	held->packet.bth = (const void *)(frame + ((const uint8_t *)packet->bth - packet->frame));
-	held->packet.payload = frame + headers;
+	roce_packet_move(&held->packet, frame);
 	worker->copy = (struct roce_copy){ held->payload, packet->payload, packet->length, false };
 }
 

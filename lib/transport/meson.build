@@ -17,5 +17,6 @@ roce_sources += files(
         'scheduler.c',
         'stall.c',
         'throttle.c',
+        'train.c',
         'window.c',
 )

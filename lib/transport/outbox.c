@@ -49,7 +49,7 @@ roce_outbox_refill(struct roce_worker *worker)
 	while (count != 0 && rte_mempool_get_bulk(pool, fresh, count) != 0)
 		count /= 2;
 	/* The ones in hand have been prefetched, so they go first. */
-	memmove(&outbox->spares[count], outbox->spares, ROCE_OUTBOX_LOOKAHEAD * sizeof(fresh[0]));
+	memmove(&outbox->spares[count], outbox->spares, ROCE_BURST * sizeof(fresh[0]));
 	for (uint32_t i = 0; i < count; i++)
 		outbox->spares[count - 1 - i] = fresh[i];
 	outbox->nb_spares += count;

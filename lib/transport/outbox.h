@@ -62,16 +62,22 @@ struct rte_mbuf *roce_outbox_build_chained(struct roce_worker *worker,
 
 /* The last core to hold a spare's lines was probably the one that received it. */
 static __rte_always_inline void
+roce_spare_prefetch(const struct rte_mbuf *spare, size_t data_offset)
+{
+	__builtin_prefetch(spare, 1);
+	__builtin_prefetch((const char *)spare + data_offset, 1);
+	__builtin_prefetch((const char *)spare + data_offset + RTE_CACHE_LINE_SIZE, 1);
+}
+
+static __rte_always_inline void
 roce_outbox_prefetch(const struct roce_outbox *outbox, uint32_t length)
 {
 	const char *spare;
 
 	if (unlikely(outbox->nb_spares < ROCE_OUTBOX_LOOKAHEAD))
 		return;
-	spare = (const char *)outbox->spares[outbox->nb_spares - ROCE_OUTBOX_LOOKAHEAD];
-	__builtin_prefetch(spare, 1);
-	__builtin_prefetch(spare + outbox->data_offset, 1);
-	__builtin_prefetch(spare + outbox->data_offset + RTE_CACHE_LINE_SIZE, 1);
+	roce_spare_prefetch(outbox->spares[outbox->nb_spares - ROCE_OUTBOX_LOOKAHEAD],
+			    outbox->data_offset);
 	if (length < ROCE_LARGE_PAYLOAD)
 		return;
 	spare = (const char *)outbox->spares[outbox->nb_spares - 1] + outbox->data_offset;

@@ -6,6 +6,7 @@
 #include "transport/hold.h"
 #include "transport/payload.h"
 #include "transport/recovery.h"
+#include "transport/train.h"
 
 /* How a request in sequence ended. Unless it was executed, it has changed no memory. */
 enum outcome {
@@ -66,7 +67,8 @@ execute_send(struct roce_qp *qp, const struct roce_packet *packet, uint32_t offs
 		return RECEIVE_TOO_SMALL;
 	range = (struct roce_sgl_range){ wqe->sges, offset, packet->length,
 					 IBV_ACCESS_LOCAL_WRITE };
-	if (packet->length != 0 && !roce_payload_store(qp->worker, &user, range, packet))
+	if (packet->length != 0 &&
+	    !roce_payload_store(qp->worker, &user, range, packet, wqe->flags != 0))
 		return RECEIVE_KEY_REFUSED;
 	if (unlikely(packet->flags & ROCE_F_IETH) &&
 	    !roce_transport_invalidate(qp, rte_be_to_cpu_32(roce_packet_last_word(packet)), true))
@@ -100,7 +102,9 @@ range_allowed(const struct roce_qp *qp, const struct ibv_sge *range, uint32_t ac
 static __rte_always_inline enum outcome
 execute_write(struct roce_qp *qp, const struct roce_packet *packet, uint32_t offset)
 {
-	struct ibv_sge *target = &qp->responder.write_target;
+	const struct ibv_sge whole =
+		packet->flags & ROCE_F_FIRST ? reth_range(packet) : qp->responder.write_target;
+	const struct ibv_sge *target = &whole;
 	const struct roce_recv_wqe *wqe = NULL;
 	uint32_t left;
 
@@ -111,8 +115,8 @@ execute_write(struct roce_qp *qp, const struct roce_packet *packet, uint32_t off
 		if (unlikely(wqe == NULL))
 			return NO_RECEIVE;
 	}
-	if (packet->flags & ROCE_F_FIRST)
-		*target = reth_range(packet);
+	if ((packet->flags & ROCE_F_ONLY) == ROCE_F_FIRST)
+		qp->responder.write_target = whole;
 	left = target->length - offset;
 	if (unlikely(!length_fits_position(qp, packet)))
 		return INVALID_OPERAND;
@@ -129,7 +133,7 @@ execute_write(struct roce_qp *qp, const struct roce_packet *packet, uint32_t off
 	    !roce_payload_store(qp->worker, &qp->key_user,
 				(struct roce_sgl_range){ target, offset, packet->length,
 							 IBV_ACCESS_REMOTE_WRITE },
-				packet))
+				packet, false))
 		return wqe != NULL && qp->transport == ROCE_RC ? IMMEDIATE_ACCESS_REFUSED
 							       : ACCESS_REFUSED;
 	if (wqe != NULL)
@@ -374,8 +378,8 @@ resynchronise(struct roce_qp *qp, const struct roce_packet *packet, int32_t ahea
 	return false;
 }
 
-void
-roce_responder_receive(struct roce_qp *qp, const struct roce_packet *packet)
+static __rte_always_inline void
+receive(struct roce_qp *qp, const struct roce_packet *packet)
 {
 	struct roce_responder *responder = &qp->responder;
 	int32_t ahead = roce_packet_ahead(packet, responder->expected_psn);
@@ -388,7 +392,7 @@ roce_responder_receive(struct roce_qp *qp, const struct roce_packet *packet)
 		roce_worker_count(qp->worker, ROCE_CNT_RX_DROP_QP_STATE);
 		return;
 	} else if (unlikely(ahead != 0)) {
-		receive_out_of_order(qp, packet, ahead);
+		receive_out_of_order(qp, ROCE_PACKET_COPY(packet), ahead);
 		return;
 	} else if (unlikely(responder->nak_sent)) {
 		/* A NAK that has not left yet would now name the wrong PSN. */
@@ -411,5 +415,30 @@ roce_responder_receive(struct roce_qp *qp, const struct roce_packet *packet)
 		roce_qp_owe_errand(qp, ROCE_ERRAND_REPORT);
 		roce_hold_release(qp, &responder->hold, &responder->expected_psn,
 				  roce_responder_receive);
+	}
+}
+
+void
+roce_responder_receive(struct roce_qp *qp, const struct roce_packet *packet)
+{
+	receive(qp, packet);
+}
+
+uint32_t
+roce_responder_receive_train(struct roce_qp *qp, const struct roce_train *train)
+{
+	switch (train->first->flags) {
+	case ROCE_F_ONLY | ROCE_F_WRITE | ROCE_F_RETH:
+		return roce_train_receive(qp, train, ROCE_F_ONLY | ROCE_F_WRITE | ROCE_F_RETH,
+					  receive);
+	case ROCE_F_ONLY | ROCE_F_SEND:
+		return roce_train_receive(qp, train, ROCE_F_ONLY | ROCE_F_SEND, receive);
+	case ROCE_F_ONLY | ROCE_F_READ | ROCE_F_RETH:
+		return roce_train_receive(qp, train, ROCE_F_ONLY | ROCE_F_READ | ROCE_F_RETH,
+					  receive);
+	case ROCE_F_ONLY | ROCE_F_ATOMIC:
+		return roce_train_receive(qp, train, ROCE_F_ONLY | ROCE_F_ATOMIC, receive);
+	default:
+		return roce_train_receive(qp, train, train->first->flags, roce_responder_receive);
 	}
 }

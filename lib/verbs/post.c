@@ -59,6 +59,17 @@ copy_inline(const struct roce_qp *qp, struct roce_send_wqe *wqe, const struct ro
 	return length;
 }
 
+static __rte_always_inline void
+copy_remote(struct roce_send_wqe *wqe, const struct roce_send_wr *wr, uint8_t wire)
+{
+	wqe->remote.addr = wr->remote.addr;
+	wqe->remote.rkey = wr->remote.rkey;
+	if (wire == ROCE_F_ATOMIC) {
+		wqe->remote.compare_add = wr->remote.compare_add;
+		wqe->remote.swap = wr->remote.swap;
+	}
+}
+
 static __rte_always_inline int
 copy_operands(const struct roce_qp *qp, struct roce_send_wqe *wqe, const struct roce_send_wr *wr,
 	      uint8_t wire)
@@ -74,12 +85,7 @@ copy_operands(const struct roce_qp *qp, struct roce_send_wqe *wqe, const struct 
 	} else if (wire & (ROCE_F_WRITE | ROCE_F_READ | ROCE_F_ATOMIC)) {
 		if (unlikely(wr->opcode == ROCE_WR_READ_INV && wr->num_sge == 0))
 			return ROCE_REFUSE(EINVAL, "post: READ with invalidate needs an SGE");
-		wqe->remote.addr = wr->remote.addr;
-		wqe->remote.rkey = wr->remote.rkey;
-		if (wire == ROCE_F_ATOMIC) {
-			wqe->remote.compare_add = wr->remote.compare_add;
-			wqe->remote.swap = wr->remote.swap;
-		}
+		copy_remote(wqe, wr, wire);
 	} else if (wr->opcode == ROCE_WR_BIND_MW) {
 		wqe->bind = wr->bind;
 	} else if (wr->opcode == ROCE_WR_REG_MR) {
@@ -134,6 +140,72 @@ build_send(const struct roce_qp *qp, struct roce_send_wqe *wqe, const struct roc
 	return 0;
 }
 
+/*
+ * `wr[0]` has been queued at `index`. Queues those after it that differ only in their operands,
+ * their one SGE's place and IBV_SEND_SIGNALED, and so need no checks of their own. Returns how
+ * many.
+ */
+static __rte_always_inline unsigned int
+build_followers(const struct roce_qp *qp, uint32_t index, const struct roce_send_wr *wr,
+		unsigned int most, uint8_t wire, bool datagram)
+{
+	const struct roce_ring sq = qp->sq;
+	const struct roce_send_wqe *leader = roce_ring_at(&sq, index);
+	const uint32_t packets = leader->end_psn - leader->first_psn, length = leader->length;
+	const uint8_t opcode = wr->opcode, flags = wr->flags | IBV_SEND_SIGNALED;
+	const uint8_t kept = (leader->flags & ~IBV_SEND_SIGNALED) | qp->always_flags;
+	const uint64_t shape = leader->shape;
+	uint32_t psn = leader->end_psn;
+	unsigned int count;
+
+	for (count = 0; count < most; count++) {
+		struct roce_send_wqe *wqe = roce_ring_at(&sq, ++index);
+
+		wr++;
+		if (wr->opcode != opcode || (wr->flags | IBV_SEND_SIGNALED) != flags ||
+		    wr->num_sge != 1 || copy_sges(wqe->sges, wr->sg_list, 1) != length)
+			break;
+		if (!datagram)
+			copy_remote(wqe, wr, wire);
+		else if (wr->ud.ah != leader->ud.ah || wr->ud.qp_num != leader->ud.qp_num ||
+			 wr->ud.qkey != leader->ud.qkey)
+			break;
+		else
+			wqe->ud = leader->ud;
+		wqe->wr_id = wr->wr_id;
+		wqe->shape = shape;
+		wqe->flags = kept | (wr->flags & IBV_SEND_SIGNALED);
+		wqe->imm_or_key = wr->imm_data;
+		wqe->first_psn = psn;
+		psn += packets;
+		wqe->end_psn = psn;
+	}
+	return count;
+}
+
+/* A quick guess at whether the next request is like this one. */
+static __rte_always_inline bool
+may_lead(const struct roce_send_wr *wr)
+{
+	return wr[1].opcode == wr->opcode && roce_wr_kinds[wr->opcode].wire != 0 &&
+	       wr[1].num_sge == 1 && wr->num_sge == 1 &&
+	       wr[1].sg_list->length == wr->sg_list->length;
+}
+
+static __rte_noinline unsigned int
+post_followers(struct roce_qp *qp, uint32_t index, const struct roce_send_wr *wr, unsigned int most)
+{
+	const struct roce_send_wqe *leader = roce_ring_at(&qp->sq, index);
+	const uint8_t wire = roce_wr_kinds[wr->opcode].wire;
+
+	if ((wr->flags & IBV_SEND_INLINE) || leader->status != IBV_WC_SUCCESS)
+		return 0;
+	if (qp->transport == ROCE_UD)
+		return build_followers(qp, index, wr, most, ROCE_F_SEND, true);
+	return wire == ROCE_F_ATOMIC ? build_followers(qp, index, wr, most, ROCE_F_ATOMIC, false)
+				     : build_followers(qp, index, wr, most, ROCE_F_WRITE, false);
+}
+
 static __rte_always_inline int
 build_mbuf_send(const struct roce_qp *qp, struct roce_send_wqe *wqe, const struct roce_send_wr *wr,
 		struct rte_mbuf *mbuf, uint32_t *psn)
@@ -173,6 +245,11 @@ post_sends(struct roce_qp *qp, const struct roce_send_wr *wr, struct rte_mbuf *c
 
 		if (unlikely(error != 0))
 			break;
+		if (mbufs == NULL && taken + 2 < count && may_lead(&wr[taken])) {
+			taken += post_followers(qp, sq.head + taken, &wr[taken], count - taken - 1);
+			psn = ((const struct roce_send_wqe *)roce_ring_at(&sq, sq.head + taken))
+				      ->end_psn;
+		}
 	}
 	if (all && taken != wanted)
 		return 0;

@@ -18,6 +18,15 @@ struct roce_copy {
 	bool ends_message; /* the last byte is stored last, with release ordering */
 };
 
+#define ROCE_TRAIN_CARS 16
+
+/* One of several frames that differ only in their PSN, extension headers and payload bytes. */
+struct roce_car {
+	struct roce_head head; /* only `psn` and `ext` count */
+	const uint8_t *payload;
+	uint8_t *frame;
+};
+
 struct roce_icrc_kernel {
 	const char *name;
 	/*
@@ -28,6 +37,15 @@ struct roce_icrc_kernel {
 			  const struct roce_head *head, const uint8_t *payload, uint32_t length);
 	/* Whether the ICRC is right. Either way it does all of `copy` and zeroes its length. */
 	bool (*check)(const struct roce_packet *packet, struct roce_copy *copy);
+	/* As `build` for each car in turn, with the rest of its head from `leader`. */
+	void (*build_train)(const struct roce_template *template, const struct roce_head *leader,
+			    uint32_t length, const struct roce_car *cars, uint32_t count);
+	/*
+	 * Counts the frames, from the first on, that have a right ICRC and, from the EtherType up
+	 * to the PSN, the headers of `leader`. Each is at least as long as that.
+	 */
+	uint32_t (*check_train)(const struct roce_packet *leader, const uint8_t *const *frames,
+				uint32_t count);
 	/* Does `copy`, which is not empty, and zeroes its length. */
 	void (*copy)(struct roce_copy *copy);
 };

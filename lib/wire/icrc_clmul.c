@@ -8,6 +8,7 @@
  * Barrett reduction turns the 96-bit sum into the CRC.
  */
 
+#include "common/copy.h"
 #include "wire/icrc_kernel.h"
 #include "wire/icrc_vector.h"
 
@@ -126,8 +127,13 @@ rest_share(struct pass pass, size_t at)
 			wide ^= multiply(take(pass, at), load(pass.keys + at));
 		sum = xor_lanes(wide);
 	}
-	for (; at + LANE_SIZE <= pass.length; at += LANE_SIZE)
+#pragma GCC unroll 3
+	for (size_t i = 1; i < WIDE_FROM / LANE_SIZE; i++) {
+		if (at + LANE_SIZE > pass.length)
+			break;
 		sum ^= take_lane(pass, at, load_lane(pass.data + at));
+		at += LANE_SIZE;
+	}
 	if (at < pass.length)
 		sum ^= take_lane(pass, at, load_lane_part(pass.data + at, pass.length - at));
 	return sum;
@@ -155,37 +161,131 @@ write_ext(uint8_t *to, const struct roce_head *head, size_t length, const uint8_
 	return sum;
 }
 
-/* Never loads from the frame: its cache lines are likely to be another core's. */
-static uint32_t
-build(uint8_t *frame, const struct roce_template *template, const struct roce_head *head,
-      const uint8_t *payload, uint32_t length)
+/*
+ * Writes up to the end of the BTH and returns the share of that. Never loads from the frame: its
+ * cache lines are likely to be another core's.
+ */
+static __rte_always_inline __m128i
+build_headers(uint8_t *frame, const struct roce_template *template, const struct roce_head *head,
+	      uint32_t length)
 {
-	const uint32_t ext_len = head->ext_len, padded = RTE_ALIGN_CEIL(length, 4);
-	const uint32_t covered = ext_len + padded;
-	const uint32_t body = template->bth_offset + sizeof(struct roce_bth);
-	const uint8_t *keys = keys_for(covered);
-	const __m128i seed = _mm_cvtsi32_si128(template->icrc_seed);
+	const uint32_t padded = RTE_ALIGN_CEIL(length, 4), covered = head->ext_len + padded;
+	const struct roce_written written =
+		roce_write_headers(frame, template, head, covered, padded - length);
 	const __m128i congestion_bits = _mm_set_epi32(0, 0xff, 0, 0);
-	struct roce_written written;
-	__m128i last, sum;
+	const __m128i last =
+		((__m128i)written.last | congestion_bits) ^ _mm_cvtsi32_si128(template->icrc_seed);
+	const uint8_t *keys = keys_for(covered);
+
+	return word_share(written.length_word, keys - written.length_back) ^
+	       lane_share(last, keys - LANE_SIZE);
+}
+
+/* Writes all that follows the BTH, whose share with all before it is `sum`. Returns its length. */
+static __rte_always_inline uint32_t
+build_body(uint8_t *body, __m128i sum, const struct roce_head *head, size_t ext_len,
+	   const uint8_t *payload, size_t length)
+{
+	const size_t padded = RTE_ALIGN_CEIL(length, 4), covered = ext_len + padded;
 	uint32_t icrc;
 
-	written = roce_write_headers(frame, template, head, covered, padded - length);
-	last = ((__m128i)written.last | congestion_bits) ^ seed;
-	sum = word_share(written.length_word, keys - written.length_back) ^
-	      lane_share(last, keys - LANE_SIZE) ^ write_ext(frame + body, head, ext_len, keys);
+	sum ^= write_ext(body, head, ext_len, keys_for(covered));
 	if (length != 0) {
 		const struct pass pass = { .data = payload,
 					   .keys = keys_for(padded),
 					   .length = length,
-					   .to = frame + body + ext_len,
+					   .to = body + ext_len,
 					   .mode = STORE_DATA };
 
 		sum ^= rest_share(pass, 0);
 	}
 	icrc = reduce(sum);
-	memcpy(frame + body + covered, &icrc, sizeof(icrc));
-	return body + covered + sizeof(icrc);
+	memcpy(body + covered, &icrc, sizeof(icrc));
+	return covered + sizeof(icrc);
+}
+
+static uint32_t
+build(uint8_t *frame, const struct roce_template *template, const struct roce_head *head,
+      const uint8_t *payload, uint32_t length)
+{
+	const uint32_t body = template->bth_offset + sizeof(struct roce_bth);
+	const uint32_t ext_len = head->ext_len;
+	const __m128i sum = build_headers(frame, template, head, length);
+
+	return body + build_body(frame + body, sum, head, ext_len, payload, length);
+}
+
+/* A PSN is the second half of the word that ends `covered` bytes before the ICRC. */
+static __rte_always_inline __m128i
+psn_share(rte_be32_t psn, size_t covered)
+{
+	return word_share((uint64_t)psn << 32, keys_for(covered) - sizeof(uint64_t));
+}
+
+/* Lanes that between them cover `start` to `end`, which are two to four lanes apart. */
+struct lanes {
+	size_t at[4];
+	__m128i value[4];
+};
+
+#define FOR_EACH_LANE(i) _Pragma("GCC unroll 4") for (size_t i = 0; i < 4; i++)
+
+static __rte_always_inline struct lanes
+take_lanes(const uint8_t *frame, size_t start, size_t end)
+{
+	struct lanes lanes = {
+		.at = { start, start + LANE_SIZE, end - 2 * LANE_SIZE, end - LANE_SIZE },
+	};
+
+	FOR_EACH_LANE(i)
+		lanes.value[i] = load_lane(frame + lanes.at[i]);
+	return lanes;
+}
+
+static __rte_always_inline void
+build_cars(const uint8_t *headers, size_t body, __m128i common, size_t ext_len, size_t length,
+	   const struct roce_car *car, const struct roce_car *end)
+{
+	const __m128i first = load_lane(headers);
+	const struct lanes lanes = take_lanes(headers, LANE_SIZE, body);
+
+	for (; car != end; car++) {
+		uint8_t *frame = car->frame;
+		const uint8_t *payload = car->payload;
+		const rte_be32_t psn = car->head.psn;
+
+		_mm_storeu_si128((void *)frame, first);
+		FOR_EACH_LANE(i)
+			_mm_storeu_si128((void *)(frame + lanes.at[i]), lanes.value[i]);
+		memcpy(frame + body - sizeof(psn), &psn, sizeof(psn));
+		build_body(frame + body,
+			   common ^ psn_share(psn, ext_len + RTE_ALIGN_CEIL(length, 4)), &car->head,
+			   ext_len, payload, length);
+		rte_smp_rmb();
+	}
+}
+
+static void
+build_train(const struct roce_template *template, const struct roce_head *leader, uint32_t length,
+	    const struct roce_car *cars, uint32_t count)
+{
+	const size_t body = template->bth_offset + sizeof(struct roce_bth);
+	uint8_t headers[sizeof(template->bytes) + LANE_SIZE];
+	struct roce_head head = { leader->dest_mac, leader->bth, 0, leader->ext_len, { 0 } };
+	const __m128i common = build_headers(headers, template, &head, length);
+
+#define BUILD_CARS(ext_len, length) \
+	build_cars(headers, body, common, ext_len, length, cars, cars + count)
+	/* The usual sizes of extension headers get code without their branches. */
+	if (head.ext_len == 0)
+		BUILD_CARS(0, length);
+	else if (head.ext_len == sizeof(struct roce_aeth))
+		BUILD_CARS(sizeof(struct roce_aeth), length);
+	else if (head.ext_len == sizeof(struct roce_reth))
+		BUILD_CARS(sizeof(struct roce_reth), length);
+	else
+		BUILD_CARS(head.ext_len, length);
+#undef BUILD_CARS
 }
 
 /* Does a copy from `at` on. */
@@ -200,7 +300,7 @@ finish_copy(struct roce_copy *copy, size_t at)
 		rte_compiler_barrier(); /* or it becomes memcpy, which is slow between cores */
 	}
 	if (at < end)
-		copy_part(own.to + at, own.from + at, end - at);
+		roce_copy_short(own.to + at, own.from + at, end - at);
 	roce_copy_end(&own);
 	copy->length = 0;
 }
@@ -234,26 +334,50 @@ headers_share(const struct roce_packet *packet, enum roce_net_type type, size_t 
 	return sum;
 }
 
+static __rte_always_inline __m128i
+any_headers_share(const struct roce_packet *packet)
+{
+	const size_t udp_and_bth = sizeof(struct rte_udp_hdr) + sizeof(struct roce_bth);
+
+	if (likely(packet->net_type == ROCE_NET_IPV4))
+		return headers_share(packet, ROCE_NET_IPV4,
+				     sizeof(struct rte_ipv4_hdr) + udp_and_bth);
+	if (packet->net_type == ROCE_NET_IPV6)
+		return headers_share(packet, ROCE_NET_IPV6,
+				     sizeof(struct rte_ipv6_hdr) + udp_and_bth);
+	return headers_share(packet, ROCE_NET_V1, ROCE_GRH_SIZE + sizeof(struct roce_bth));
+}
+
+/* A pass over the `covered` bytes that follow a BTH. */
+static __rte_always_inline struct pass
+pass_over(const void *body, size_t covered)
+{
+	return (struct pass){
+		.data = body, .keys = keys_for(covered), .length = covered, .mode = READ_ONLY
+	};
+}
+
+/* `sum` is the share of all before `at`. */
+static __rte_always_inline bool
+ends_in_its_icrc(struct pass pass, size_t at, __m128i sum)
+{
+	uint32_t icrc;
+
+	/* Padding is covered, so what is left over after the lanes is whole words. */
+	if (pass.length % 4 != 0)
+		__builtin_unreachable();
+	sum ^= rest_share(pass, at);
+	memcpy(&icrc, pass.data + pass.length, sizeof(icrc));
+	return reduce(sum) == icrc;
+}
+
 static bool
 check(const struct roce_packet *packet, struct roce_copy *copy)
 {
-	const size_t udp_and_bth = sizeof(struct rte_udp_hdr) + sizeof(struct roce_bth);
-	struct pass pass = { .data = (const uint8_t *)(packet->bth + 1),
-			     .keys = keys_for(packet->covered),
-			     .length = packet->covered,
-			     .mode = READ_ONLY };
+	const struct pass pass = pass_over(packet->bth + 1, packet->covered);
+	__m128i sum = any_headers_share(packet);
 	size_t fused = 0;
-	uint32_t icrc;
-	__m128i sum;
 
-	if (likely(packet->net_type == ROCE_NET_IPV4))
-		sum = headers_share(packet, ROCE_NET_IPV4,
-				    sizeof(struct rte_ipv4_hdr) + udp_and_bth);
-	else if (packet->net_type == ROCE_NET_IPV6)
-		sum = headers_share(packet, ROCE_NET_IPV6,
-				    sizeof(struct rte_ipv6_hdr) + udp_and_bth);
-	else
-		sum = headers_share(packet, ROCE_NET_V1, ROCE_GRH_SIZE + sizeof(struct roce_bth));
 	if (copy->length != 0) {
 		fused = RTE_ALIGN_FLOOR(RTE_MIN(pass.length, roce_copy_unordered(copy)), STRIDE);
 		if (fused != 0) {
@@ -266,9 +390,31 @@ check(const struct roce_packet *packet, struct roce_copy *copy)
 		}
 		finish_copy(copy, fused);
 	}
-	sum ^= rest_share(pass, fused);
-	memcpy(&icrc, pass.data + pass.length, sizeof(icrc));
-	return reduce(sum) == icrc;
+	return ends_in_its_icrc(pass, fused, sum);
+}
+
+static uint32_t
+check_train(const struct roce_packet *leader, const uint8_t *const *frames, uint32_t count)
+{
+	const size_t covered = leader->covered;
+	const size_t psn_at = (const uint8_t *)&leader->bth->psn - leader->frame;
+	const struct lanes lanes = take_lanes(leader->frame, ROCE_ETHER_TYPE_OFFSET, psn_at);
+	const __m128i common = any_headers_share(leader) ^ psn_share(leader->bth->psn, covered);
+
+	for (uint32_t n = 0; n < count; n++) {
+		const uint8_t *frame = frames[n];
+		__m128i differences = { 0 };
+		rte_be32_t psn;
+
+		FOR_EACH_LANE(i)
+			differences |= load_lane(frame + lanes.at[i]) ^ lanes.value[i];
+		memcpy(&psn, frame + psn_at, sizeof(psn));
+		if (!_mm_testz_si128(differences, differences) ||
+		    !ends_in_its_icrc(pass_over(frame + psn_at + sizeof(psn), covered), 0,
+				      common ^ psn_share(psn, covered)))
+			return n;
+	}
+	return count;
 }
 
 #define KERNEL_(bits) roce_icrc_clmul##bits
@@ -278,5 +424,7 @@ const struct roce_icrc_kernel KERNEL(VECTOR_BITS) = {
 	.name = "clmul" RTE_STR(VECTOR_BITS),
 	.build = build,
 	.check = check,
+	.build_train = build_train,
+	.check_train = check_train,
 	.copy = copy_out,
 };

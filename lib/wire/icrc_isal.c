@@ -43,9 +43,41 @@ check(const struct roce_packet *packet, struct roce_copy *copy)
 	return roce_icrc_expected(packet) == roce_icrc_found(packet);
 }
 
+static void
+build_train(const struct roce_template *template, const struct roce_head *leader, uint32_t length,
+	    const struct roce_car *cars, uint32_t count)
+{
+	struct roce_head head = *leader;
+
+	for (const struct roce_car *car = cars; car != cars + count; car++) {
+		head.psn = car->head.psn;
+		memcpy(head.ext, car->head.ext, head.ext_len);
+		build(car->frame, template, &head, car->payload, length);
+		rte_smp_rmb();
+	}
+}
+
+static uint32_t
+check_train(const struct roce_packet *leader, const uint8_t *const *frames, uint32_t count)
+{
+	const uint8_t *headers = leader->frame + ROCE_ETHER_TYPE_OFFSET;
+	size_t size = (const uint8_t *)&leader->bth->psn - headers;
+	struct roce_packet packet = *leader;
+
+	for (uint32_t i = 0; i < count; i++) {
+		roce_packet_move(&packet, frames[i]);
+		if (memcmp(frames[i] + ROCE_ETHER_TYPE_OFFSET, headers, size) != 0 ||
+		    roce_icrc_expected(&packet) != roce_icrc_found(&packet))
+			return i;
+	}
+	return count;
+}
+
 const struct roce_icrc_kernel roce_icrc_isal = {
 	.name = "isa-l",
 	.build = build,
 	.check = check,
+	.build_train = build_train,
+	.check_train = check_train,
 	.copy = copy_out,
 };

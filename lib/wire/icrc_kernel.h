@@ -20,6 +20,8 @@
 #define ROCE_ICRC_PREFIX 4
 #define ROCE_ICRC_MAX_HEADERS 64 /* the prefix, IPv6, UDP and the BTH */
 
+#define ROCE_ETHER_TYPE_OFFSET (2 * RTE_ETHER_ADDR_LEN)
+
 /* By net type, from the prefix to the end of the BTH: the bits that count as ones. */
 extern const uint8_t roce_icrc_masks[3][ROCE_ICRC_MAX_HEADERS];
 

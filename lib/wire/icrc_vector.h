@@ -84,32 +84,6 @@ load_lane_part(const uint8_t *from, size_t length)
 				load_word_part(from + 8, length - 8), 1);
 }
 
-/* Copies `size` to twice `size` bytes. */
-static __rte_always_inline void
-copy_both_ends(uint8_t *to, const uint8_t *from, size_t length, size_t size)
-{
-	memcpy(to, from, size);
-	memcpy(to + length - size, from + length - size, size);
-}
-
-/* Copies exactly 0 to VECTOR_SIZE bytes. */
-static __rte_always_inline void
-copy_part(uint8_t *to, const uint8_t *from, size_t length)
-{
-	if (VECTOR_SIZE > 32 && length > 32)
-		copy_both_ends(to, from, length, 32);
-	else if (length >= 16)
-		copy_both_ends(to, from, length, 16);
-	else if (length >= 8)
-		copy_both_ends(to, from, length, 8);
-	else if (length >= 4)
-		copy_both_ends(to, from, length, 4);
-	else if (length >= 2)
-		copy_both_ends(to, from, length, 2);
-	else if (length == 1)
-		*to = *from;
-}
-
 typedef vector unaligned_vector __attribute__((aligned(1), may_alias));
 
 static __rte_always_inline vector

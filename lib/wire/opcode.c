@@ -17,7 +17,7 @@
 	 SIZE_IF(flags, ROCE_F_RECOVERY, sizeof(struct roce_recovery_eth)) + \
 	 SIZE_IF(flags, ROCE_F_CNP, CNP_RESERVED_SIZE))
 
-#define ONLY (ROCE_F_FIRST | ROCE_F_LAST)
+#define ONLY ROCE_F_ONLY
 
 /* clang-format off */
 

@@ -22,6 +22,21 @@ struct roce_packet {
 	uint8_t net_type; /* enum roce_net_type */
 };
 
+/* For a call that is not inlined: the compiler can keep the original in registers. */
+#define ROCE_PACKET_COPY(packet) ((const struct roce_packet[]){ *(packet) })
+
+/* Makes it the packet of another frame, whose headers are the same up to the PSN. */
+static inline void
+roce_packet_move(struct roce_packet *packet, const uint8_t *frame)
+{
+	uintptr_t shift = (uintptr_t)frame - (uintptr_t)packet->frame;
+
+	packet->frame = frame;
+	packet->net = RTE_PTR_ADD(packet->net, shift);
+	packet->bth = RTE_PTR_ADD(packet->bth, shift);
+	packet->payload = RTE_PTR_ADD(packet->payload, shift);
+}
+
 enum roce_verdict {
 	ROCE_FRAME_OK,
 	ROCE_FRAME_OTHER, /* not RoCE */
