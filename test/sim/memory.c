@@ -35,7 +35,7 @@ static void
 randomise(const struct node *node, size_t offset, size_t length)
 {
 	for (size_t done = 0; done < length; done += NOISE_SIZE)
-		memcpy(node->heap + offset + done, noise + below(NOISE_SIZE),
+		memcpy(node->heap + offset + done, noise + prng_below(&world.content, NOISE_SIZE),
 		       RTE_MIN(length - done, (size_t)NOISE_SIZE));
 	memcpy(node->shadow + offset, node->heap + offset, length);
 }

@@ -14,7 +14,7 @@ op_create(struct end *end, enum roce_wr_opcode opcode)
 	op->end = end;
 	op->wr.wr_id = (uintptr_t)op;
 	op->wr.opcode = opcode;
-	op->wr.imm_data = prng_next(&world.random);
+	op->wr.imm_data = prng_next(&world.content);
 	if (one_in(2))
 		op->wr.flags |= IBV_SEND_SIGNALED;
 	if (end->type == ROCE_QPT_RC && one_in(16))

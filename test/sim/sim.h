@@ -167,6 +167,7 @@ struct scale {
 struct world {
 	const struct scale *scale;
 	uint64_t random;
+	uint64_t content; /* for bytes, which differ even where choices repeat */
 	struct vnet *net;
 	bool lossy;
 	struct node nodes[MAX_NODES];

@@ -4,12 +4,16 @@
 
 #include "sim.h"
 
+#define LONGEST_SERIES 20
+
+static bool in_series;
+
 static uint32_t
 pick_length(const struct end *end, uint32_t most)
 {
 	uint32_t length;
 
-	switch (below(8)) {
+	switch (below(in_series ? 3 : 8)) {
 	case 0:
 		length = below(4);
 		break;
@@ -340,8 +344,8 @@ add_send(struct end *end)
 	workload_submit(op);
 }
 
-void
-workload_add(struct end *end)
+static void
+add_one(struct end *end)
 {
 	/* UD has the first, UC the first two, and RC all. */
 	static void (*const makers[])(struct end *) = {
@@ -352,6 +356,21 @@ workload_add(struct end *end)
 	makers[below(end->type == ROCE_QPT_RC	? RTE_DIM(makers)
 		     : end->type == ROCE_QPT_UC ? 2
 						: 1)](end);
+}
+
+/* Now and then the same choices are made several times, for small messages that go as a train. */
+void
+workload_add(struct end *end)
+{
+	unsigned int count = one_in(16) ? 2 + below(LONGEST_SERIES - 1) : 1;
+	uint64_t choices = world.random;
+
+	in_series = count > 1;
+	while (count-- > 0) {
+		world.random = choices;
+		add_one(end);
+	}
+	in_series = false;
 }
 
 /* Makes sure that the last request of a queue will complete. */

@@ -299,6 +299,7 @@ world_build(uint64_t seed)
 
 	memset(&world, 0, sizeof(world));
 	world.random = seed;
+	world.content = ~seed;
 	world.scale = one_in(LONG_RUN_ODDS) ? &long_run : &short_run;
 	STAILQ_INIT(&world.ops);
 	conf.nb_nodes = 2 + below(MAX_NODES - 1);

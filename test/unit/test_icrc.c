@@ -317,6 +317,48 @@ TEST(a_simd_limit_bars_wider_kernels_unless_it_is_the_default)
 	assert_null(roce_icrc_kernel(1));
 }
 
+/* The sample is the second car, behind one with another PSN and other extension headers. */
+static void
+try_train(const struct roce_icrc_kernel *kernel, const struct sample *sample)
+{
+	static uint8_t first[PACKET_MAX_FRAME], alone[PACKET_MAX_FRAME];
+	uint8_t *second = frames.end - ROCE_BUILD_SLACK - sample->frame_length;
+	struct roce_car cars[2] = { { sample->head, source.start, first },
+				    { sample->head, sample->payload, second } };
+	const uint8_t *followers[] = { second, first };
+	struct roce_packet leader;
+
+	cars[0].head.psn ^= prng_next(&seed);
+	prng_fill(&seed, cars[0].head.ext, sizeof(cars[0].head.ext));
+	kernel->build_train(&sample->template, &cars[0].head, sample->length, cars, 2);
+	expect_bytes(second, sample->frame, sample->frame_length);
+	kernel->build(alone, &sample->template, &cars[0].head, source.start, sample->length);
+	expect_bytes(first, alone, sample->frame_length);
+
+	assert_int_equal(roce_parse(alone, sample->frame_length, &leader), ROCE_FRAME_OK);
+	assert_int_equal(kernel->check_train(&leader, followers, 2), 2);
+	for (size_t at = 2 * RTE_ETHER_ADDR_LEN; at < sample->frame_length; at++) {
+		uint8_t bit = 1 << prng_below(&seed, 8);
+
+		first[at] ^= bit;
+		assert_int_equal(kernel->check_train(&leader, followers, 2), 1);
+		first[at] ^= bit;
+	}
+}
+
+TEST(trains_match_the_reference_and_stop_at_any_flipped_bit)
+{
+	static struct sample sample;
+
+	for (uint32_t i = 0; i < 4 * SHORT; i++) {
+		uint32_t length = i < SHORT ? 0 : i % SHORT;
+
+		make_sample(&sample, source.end - length, length);
+		FOR_EACH_KERNEL(kernel)
+			try_train(kernel, &sample);
+	}
+}
+
 TEST(flow_labels_fold_the_product_of_the_qp_numbers)
 {
 	assert_int_equal(roce_flow_label(0x11, 0x211), 0x2321);
@@ -333,6 +375,7 @@ main(void)
 		cmocka_unit_test(checks_agree_with_the_reference_and_finish_the_copy),
 		cmocka_unit_test(exactly_the_variant_header_bits_are_ignored),
 		cmocka_unit_test(a_simd_limit_bars_wider_kernels_unless_it_is_the_default),
+		cmocka_unit_test(trains_match_the_reference_and_stop_at_any_flipped_bit),
 		cmocka_unit_test(flow_labels_fold_the_product_of_the_qp_numbers),
 	};
 
