@@ -48,8 +48,13 @@ roce_ack_timer_heard(struct roce_qp *qp)
 		if (qp->selective != ROCE_SELECTIVE_AGREED)
 			roce_window_note_loss(qp, 0);
 	}
-	requester->probes = 0;
 	requester->active_at = now;
+	if (requester->probes != 0) {
+		requester->probes = 0;
+		/* It has backed off, and sending does not move a timer that is armed. */
+		roce_timer_cancel(&qp->ack_timer);
+		roce_ack_timer_arm(qp);
+	}
 	qp->errands &= ~ROCE_ERRAND_OLDEST;
 }
 

@@ -48,8 +48,9 @@ roce_gaps_take_probe(struct roce_qp *qp, const struct roce_notice *probe)
 	responder->probed = true;
 	responder->probe_epoch = probe->flags & ROCE_NOTICE_EPOCH;
 	responder->nak_sent = false;
+	/* The report says more than the NAK. An ACK could name a PSN from before the wrap. */
 	if (responder->owed_syndrome == ROCE_SYNDROME_SEQUENCE)
-		responder->owed_syndrome = ROCE_SYNDROME_ACK;
+		responder->owed_syndrome = 0;
 	roce_qp_owe_errand(qp, ROCE_ERRAND_REPORT);
 }
 
@@ -112,7 +113,8 @@ roce_gaps_take_wish(struct roce_qp *qp, const struct roce_notice *wish)
 									     : answer->first_psn);
 	}
 	/* The peer could do nothing with the ACKs for what follows the READ. */
-	if (responder->owed_syndrome == 0 && !roce_before(responder->ackable_psn, wish->psn))
+	if (responder->owed_syndrome == 0 &&
+	    responder->ackable_psn - wish->psn < responder->expected_psn - wish->psn)
 		responder->owed_syndrome = ROCE_SYNDROME_ACK;
 }
 

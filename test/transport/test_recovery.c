@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Selective recovery and tail probes, frame by frame. */
 
+#include "queue/qp.h"
 #include "scene.h"
 #include "wire/recovery.h"
 
@@ -317,6 +318,51 @@ TEST(no_probe_repeats_a_read_or_comes_in_an_rnr_wait_or_with_timeout_0)
 	expect_silence();
 }
 
+TEST(a_long_silence_does_not_delay_the_next_probe)
+{
+	uint64_t start;
+
+	START();
+	transfer(ROCE_WR_WRITE, 8);
+	net->node[b->node].paused = true;
+	post(a, ROCE_WR_WRITE, 0, 8);
+	vnet_run(net, ACK_TIMEOUT / 2);
+	net->node[b->node].paused = false;
+	side_expect(a, IBV_WC_SUCCESS);
+	vnet_settle(net);
+	start = net->now;
+	lose_frames(a, 1);
+	transfer(ROCE_WR_WRITE, 8);
+	assert_in_range(net->now - start, 0, ACK_TIMEOUT / 50);
+}
+
+/* The last PSN that an ACK may name is as old as the last WRITE, and may look like a new one. */
+TEST(no_ack_names_a_write_from_before_the_psn_wrap)
+{
+	struct packet burst[2];
+
+	CREATE();
+	scene_script_with_features();
+	burst[0] = small_write(0);
+	burst[1] = notice(a, OP_PROBE, PSN(-1), 1, 0, 0);
+	b->qp->responder.expected_psn += (1 << 24) - 1; /* as READs would */
+	net->node[b->node].paused = true;
+	for (unsigned int i = 0; i < RTE_DIM(burst); i++)
+		vnet_inject_packet(net, &burst[i]);
+	vnet_run(net, VNET_MS);
+	net->node[b->node].paused = false;
+	expect_frame(OP_REPORT, -1);
+	expect_silence();
+
+	AGREED();
+	b->qp->responder.ackable_psn = (UINT32_C(1) << 24) + 1; /* nearly 2^32 before */
+	inject(rdma_request(OP_READ, 0, 0, 8));
+	skip_frames();
+	inject(notice(a, OP_WISH, 0, 1, 2, 0x1));
+	expect_frame(OP_RESPONSE_ONLY, 0);
+	expect_silence();
+}
+
 /* Fills a QP's span with all but the first packet, and returns how many of them were held. */
 static uint64_t
 fill_hold(struct side *from)
@@ -385,6 +431,8 @@ main(void)
 		SCENE(a_lost_tail_costs_neither_the_timeout_nor_a_retry),
 		SCENE(a_standard_peer_is_probed_with_the_oldest_packet_and_back_off),
 		SCENE(no_probe_repeats_a_read_or_comes_in_an_rnr_wait_or_with_timeout_0),
+		SCENE(a_long_silence_does_not_delay_the_next_probe),
+		SCENE(no_ack_names_a_write_from_before_the_psn_wrap),
 		SCENE(holding_is_bounded_and_a_dead_peers_share_is_taken_back),
 		SCENE(repair_crosses_the_psn_wrap),
 	};
