@@ -16,6 +16,11 @@ GRH_SIZE = 40
 WITH_INV = {"ours": 8, "linux": 4}  # Soft-RoCE passes on the kernel's flag, not libibverbs'
 MULTICAST_QPN = 0xFFFFFF
 RNR_NAK = "@th,64,8 0x11 @th,161,2 1"  # an Acknowledge, and the top of its syndrome
+OURS, THEIRS = "iifname wire", "iifname tap"
+PROBE = "@th,64,8 0xda"
+WRITE_ONLY = "@th,64,8 0x0a"
+FIRST_TWO = "numgen inc mod 1000000 < 2"
+MAKERS_OPCODE = "@th,64,8 >= 0xc0"
 
 
 class Pair:
@@ -265,6 +270,29 @@ def test_loss(pair, namespace):
             for offset in range(MEMORY_SIZE - 32, MEMORY_SIZE, 8):
                 pair.atomic(Op.FETCH_ADD, offset, 1, 0)
             pair.verify()
+
+
+@pytest.mark.parametrize("direction", [slice(None)], ids=["to_linux"])
+def test_loss_of_a_tail_is_probed_for(pair, namespace, network):
+    """Linux ignores our probes and ECT(0), and a lost tail needs none of our retries."""
+    pair.connect(timeout=22, retry=0)
+    ecn = "ip6 ecn" if network.ipv6 else "ip ecn"
+    rules = (
+        f"{OURS} {PROBE} counter",
+        f"{OURS} {ecn} ect0 counter",
+        f"{OURS} {ecn} != ect0 counter",
+        f"{THEIRS} {MAKERS_OPCODE} counter",
+    )
+    with lab.filtering(
+        namespace, f"{OURS} {WRITE_ONLY} {FIRST_TWO} counter drop", *rules
+    ) as counts:
+        pair.transfer(Op.WRITE, [(0, 61)])
+        for n, op in enumerate([Op.SEND, Op.WRITE_IMM, Op.READ], 1):
+            pair.transfer(op, [(n * 4 * pair.mtu, 3 * pair.mtu + 1)])
+        dropped, probes, marked, unmarked, answers = counts()
+    assert (dropped, unmarked, answers) == (2, 0, 0)
+    assert marked > probes > 0
+    pair.verify()
 
 
 def test_dead_peer(pair):
