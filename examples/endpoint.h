@@ -63,10 +63,12 @@ endpoint_open(const char *address)
 static inline void
 endpoint_poll(struct endpoint *end)
 {
-	if (roce_worker_poll(end->worker) == 0 && !end->spin)
-		roce_link_wait(
-			roce_dev_link(end->dev), 0,
-			RTE_MIN(roce_worker_deadline(end->worker), roce_cm_deadline(end->cm)));
+	uint64_t deadline;
+
+	if (roce_worker_poll(end->worker) != 0 || end->spin)
+		return;
+	deadline = RTE_MIN(roce_worker_deadline(end->worker), roce_cm_deadline(end->cm));
+	roce_link_wait(roce_dev_link(end->dev), 0, deadline);
 }
 
 static inline struct roce_cm_event
