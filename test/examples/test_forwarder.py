@@ -25,8 +25,10 @@ def namespace():
     made = Namespace.or_skip()
     with closing(made):
         made.sysctl("ipv6/conf/default/disable_ipv6", 1)
-        for side in "left", "right":
-            made.run(f"ip link add {side} up type veth peer {side}-port")
+        # net_af_packet's fanout ID is pid ^ ifindex, and two that are equal cannot both open.
+        for side, index in ("left", 0x4000), ("right", 0xC000):
+            peer = f"peer {side}-port index {index + 0x2000}"
+            made.run(f"ip link add {side} index {index} up type veth {peer}")
             made.run(f"ip link set {side}-port up")
         yield made
 
