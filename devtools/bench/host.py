@@ -20,7 +20,8 @@ PATIENCE = 60  # Seconds that one program may take.
 TCP_LISTEN = "0A"
 NETWORK = """
 ip link set lo up
-ip link add bench0 mtu 4200 type veth peer name bench1 mtu 4200
+# net_af_packet's fanout ID is pid ^ ifindex: distant indexes keep the two ends' apart.
+ip link add bench0 index 16384 mtu 4200 type veth peer name bench1 index 49152 mtu 4200
 ip link set bench0 up
 ip link set bench1 up
 echo ready
