@@ -390,13 +390,14 @@ prefetch_payload(const struct rte_mbuf *frame)
 static __rte_always_inline void
 free_frames(struct rte_mbuf **frames, uint32_t count)
 {
+	struct rte_mempool *pool = count != 0 ? frames[0]->pool : NULL;
 	uint32_t plain = 0;
 
 	while (plain < count && frames[plain]->nb_segs == 1 && RTE_MBUF_DIRECT(frames[plain]) &&
-	       rte_mbuf_refcnt_read(frames[plain]) == 1 && frames[plain]->pool == frames[0]->pool)
+	       rte_mbuf_refcnt_read(frames[plain]) == 1 && frames[plain]->pool == pool)
 		plain++;
 	if (likely(plain != 0))
-		rte_mempool_put_bulk(frames[0]->pool, (void **)frames, plain);
+		rte_mempool_put_bulk(pool, (void **)frames, plain);
 	if (unlikely(plain != count))
 		rte_pktmbuf_free_bulk(&frames[plain], count - plain);
 }

@@ -216,7 +216,7 @@ receive_nak(struct roce_qp *qp, uint32_t psn, uint8_t syndrome)
 }
 
 static __rte_always_inline enum ibv_wc_status
-take_read_response(struct roce_qp *qp, const struct roce_send_wqe *wqe,
+take_read_response(struct roce_qp *qp, struct roce_key_memo *memo, const struct roce_send_wqe *wqe,
 		   const struct roce_packet *packet, uint32_t psn)
 {
 	uint32_t offset = (psn - wqe->first_psn) << qp->params.mtu_shift;
@@ -229,23 +229,24 @@ take_read_response(struct roce_qp *qp, const struct roce_send_wqe *wqe,
 		     last != ((packet->flags & ROCE_F_LAST) != 0)))
 		return IBV_WC_BAD_RESP_ERR;
 	if (packet->length != 0 &&
-	    !roce_payload_store(qp->worker, &qp->key_user, range, packet, false))
+	    !roce_payload_store(qp->worker, memo, &qp->key_user, range, packet, false))
 		return IBV_WC_LOC_PROT_ERR;
-	if (unlikely(wqe->opcode == ROCE_WR_READ_INV) && psn + 1 == wqe->end_psn &&
-	    !roce_transport_invalidate(qp, wqe->sges[0].lkey, false))
-		return IBV_WC_MW_BIND_ERR;
-	return IBV_WC_SUCCESS;
+	if (likely(wqe->opcode != ROCE_WR_READ_INV) || psn + 1 != wqe->end_psn)
+		return IBV_WC_SUCCESS;
+	*memo = ROCE_NO_KEY_MEMO;
+	return roce_transport_invalidate(qp, wqe->sges[0].lkey, false) ? IBV_WC_SUCCESS
+								       : IBV_WC_MW_BIND_ERR;
 }
 
 static __rte_always_inline enum ibv_wc_status
-take_atomic_ack(struct roce_qp *qp, const struct roce_send_wqe *wqe,
+take_atomic_ack(struct roce_qp *qp, struct roce_key_memo *memo, const struct roce_send_wqe *wqe,
 		const struct roce_packet *packet)
 {
 	const struct roce_atomic_ack *ack = roce_packet_ext(packet);
 	uint64_t original = rte_be_to_cpu_64(ack->original);
 	const struct roce_sgl_range range = { wqe->sges, 0, sizeof(original),
 					      IBV_ACCESS_LOCAL_WRITE };
-	uint8_t *to = roce_sgl_direct(&qp->key_user, range);
+	uint8_t *to = roce_sgl_direct_with(memo, &qp->key_user, range);
 
 	if (likely(to != NULL))
 		memcpy(to, &original, sizeof(original));
@@ -255,7 +256,8 @@ take_atomic_ack(struct roce_qp *qp, const struct roce_send_wqe *wqe,
 }
 
 static __rte_always_inline void
-receive_answer(struct roce_qp *qp, const struct roce_packet *packet, uint32_t psn)
+receive_answer(struct roce_qp *qp, struct roce_key_memo *memo, const struct roce_packet *packet,
+	       uint32_t psn)
 {
 	struct roce_requester *requester = &qp->requester;
 	enum ibv_wc_status status = IBV_WC_BAD_RESP_ERR;
@@ -269,9 +271,9 @@ receive_answer(struct roce_qp *qp, const struct roce_packet *packet, uint32_t ps
 	wqe = roce_ring_at(&qp->sq, qp->sq.tail);
 	asked = roce_wr_kinds[wqe->opcode].wire;
 	if (asked == ROCE_F_READ && (packet->flags & ROCE_F_READ_RESPONSE))
-		status = take_read_response(qp, wqe, packet, psn);
+		status = take_read_response(qp, memo, wqe, packet, psn);
 	else if (asked == ROCE_F_ATOMIC && (packet->flags & ROCE_F_ATOMIC_ACK))
-		status = take_atomic_ack(qp, wqe, packet);
+		status = take_atomic_ack(qp, memo, wqe, packet);
 	if (unlikely(status != IBV_WC_SUCCESS)) {
 		roce_transport_fail_send(qp, status);
 		return;
@@ -287,13 +289,15 @@ receive_answer(struct roce_qp *qp, const struct roce_packet *packet, uint32_t ps
 		retire_to(qp, psn);
 	}
 	progress(qp, psn);
-	if (unlikely(requester->hold != NULL))
+	if (unlikely(requester->hold != NULL)) {
 		roce_hold_release(qp, &requester->hold, &requester->unacked_psn,
 				  roce_completer_receive);
+		*memo = ROCE_NO_KEY_MEMO;
+	}
 }
 
 static __rte_always_inline void
-receive(struct roce_qp *qp, const struct roce_packet *packet)
+receive(struct roce_qp *qp, const struct roce_packet *packet, struct roce_key_memo *memo)
 {
 	struct roce_requester *requester = &qp->requester;
 	uint32_t ahead = roce_packet_ahead(packet, requester->unacked_psn);
@@ -305,7 +309,7 @@ receive(struct roce_qp *qp, const struct roce_packet *packet)
 		return;
 	}
 	if ((packet->flags & ROCE_F_ACK) == 0) {
-		receive_answer(qp, packet, psn);
+		receive_answer(qp, memo, packet, psn);
 		return;
 	}
 	syndrome = *(const uint8_t *)roce_packet_ext(packet);
@@ -315,10 +319,17 @@ receive(struct roce_qp *qp, const struct roce_packet *packet)
 		miss_response(qp, NULL, psn + 1);
 }
 
-void
+__rte_noinline void
 roce_completer_receive(struct roce_qp *qp, const struct roce_packet *packet)
 {
-	receive(qp, packet);
+	receive(qp, packet, &ROCE_NO_KEY_MEMO);
+}
+
+static void
+receive_any(struct roce_qp *qp, const struct roce_packet *packet,
+	    struct roce_key_memo *memo __rte_unused)
+{
+	roce_completer_receive(qp, packet);
 }
 
 uint32_t
@@ -332,6 +343,6 @@ roce_completer_receive_train(struct roce_qp *qp, const struct roce_train *train)
 		return roce_train_receive(qp, train, ROCE_F_ONLY | ROCE_F_ATOMIC_ACK | ROCE_F_AETH,
 					  receive);
 	default:
-		return roce_train_receive(qp, train, train->first->flags, roce_completer_receive);
+		return roce_train_receive(qp, train, train->first->flags, receive_any);
 	}
 }

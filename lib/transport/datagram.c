@@ -13,16 +13,22 @@
 #define VLAN_PRIORITY_SHIFT 13
 
 static __rte_always_inline void
-set_headers(struct roce_head *head, const struct roce_qp *qp, const struct roce_send_wqe *wqe,
-	    uint32_t psn)
+set_extensions(struct roce_head *head, const struct roce_qp *qp, const struct roce_send_wqe *wqe)
 {
-	uint8_t operation = roce_wr_kinds[wqe->opcode].operation[ROCE_F_FIRST | ROCE_F_LAST];
 	uint32_t qkey = wqe->ud.qkey & USE_OWN_QKEY ? qp->params.qkey : wqe->ud.qkey;
 
-	roce_head_set_bth(head, ROCE_UD | operation, wqe->flags & IBV_SEND_SOLICITED,
-			  wqe->ud.qp_num, psn & ROCE_24_BITS);
 	head->ext[0] = roce_wire_words(qp->type == ROCE_QPT_GSI ? ROCE_GSI_QKEY : qkey, qp->qp_num);
-	head->ext[1] = roce_wire_words(rte_be_to_cpu_32(wqe->imm_or_key), 0);
+	head->ext[1] = rte_cpu_to_le_64(rte_le_to_cpu_32(wqe->imm_or_key));
+}
+
+static __rte_always_inline void
+set_headers(struct roce_head *head, const struct roce_qp *qp, const struct roce_send_wqe *wqe)
+{
+	uint8_t operation = roce_wr_kinds[wqe->opcode].operation[ROCE_F_ONLY];
+
+	roce_head_set_bth(head, ROCE_UD | operation, wqe->flags & IBV_SEND_SOLICITED,
+			  wqe->ud.qp_num, qp->requester.next_psn & ROCE_24_BITS);
+	set_extensions(head, qp, wqe);
 }
 
 static __rte_always_inline enum ibv_wc_status
@@ -82,7 +88,9 @@ send_followers(struct roce_qp *qp, const struct roce_head *head, const struct ro
 		cars[count].payload = roce_car_payload(qp, &memo, wqe, count);
 		if (unlikely(cars[count].payload == NULL))
 			break;
-		set_headers(&cars[count].head, qp, wqe, qp->requester.next_psn + count);
+		cars[count].head.psn =
+			rte_cpu_to_be_32((qp->requester.next_psn + count) & ROCE_24_BITS);
+		set_extensions(&cars[count].head, qp, wqe);
 	}
 	count = roce_train_send(qp->worker, &leader->ud.ah->path, head, leader->length, cars,
 				count);
@@ -119,7 +127,7 @@ roce_datagram_send(struct roce_qp *qp, int budget)
 			return skip_unresolved(qp, &path->hop, head.dest_mac);
 		qp->requester.neighbour_waits = 0;
 		roce_next_hop_use(qp->worker->dev->net, &path->hop, qp->worker->now);
-		set_headers(&head, qp, wqe, qp->requester.next_psn);
+		set_headers(&head, qp, wqe);
 		if (unlikely(wqe->flags & ROCE_WQE_IN_PLACE))
 			roce_send_in_place(qp, path, &head, wqe);
 		else if (!roce_outbox_send(qp->worker, path, &head, payload, wqe->length))
@@ -157,21 +165,36 @@ write_prefix(uint8_t *to, const struct roce_packet *packet)
 	}
 }
 
+static __rte_always_inline struct roce_sgl_range
+datagram_range(const struct roce_recv_wqe *wqe, const struct roce_packet *packet)
+{
+	return (struct roce_sgl_range){ wqe->sges, 0, ROCE_GRH_SIZE + packet->length,
+					IBV_ACCESS_LOCAL_WRITE };
+}
+
+static __rte_noinline bool
+scatter_datagram(struct roce_qp *qp, const struct roce_recv_wqe *wqe,
+		 const struct roce_packet *packet)
+{
+	const struct roce_key_user user = roce_recv_key_user(qp);
+	const struct roce_sgl_range all = datagram_range(wqe, packet);
+	uint8_t *scratch = qp->worker->tx_scratch;
+
+	write_prefix(scratch, packet);
+	memcpy(scratch + ROCE_GRH_SIZE, packet->payload, packet->length);
+	return roce_sgl_scatter(&user, &all, scratch);
+}
+
 static __rte_always_inline bool
-store_datagram(struct roce_qp *qp, const struct roce_recv_wqe *wqe,
+store_datagram(struct roce_qp *qp, struct roce_key_memo *memo, const struct roce_recv_wqe *wqe,
 	       const struct roce_packet *packet)
 {
 	const struct roce_key_user user = roce_recv_key_user(qp);
-	const struct roce_sgl_range all = { wqe->sges, 0, ROCE_GRH_SIZE + packet->length,
-					    IBV_ACCESS_LOCAL_WRITE };
 	struct roce_worker *worker = qp->worker;
-	uint8_t *to = roce_sgl_direct(&user, all);
+	uint8_t *to = roce_sgl_direct_with(memo, &user, datagram_range(wqe, packet));
 
-	if (unlikely(to == NULL)) {
-		write_prefix(worker->tx_scratch, packet);
-		memcpy(worker->tx_scratch + ROCE_GRH_SIZE, packet->payload, packet->length);
-		return roce_sgl_scatter(&user, &all, worker->tx_scratch);
-	}
+	if (unlikely(to == NULL))
+		return scatter_datagram(qp, wqe, ROCE_PACKET_COPY(packet));
 	write_prefix(to, packet);
 	roce_payload_copy(
 		worker,
@@ -181,7 +204,7 @@ store_datagram(struct roce_qp *qp, const struct roce_recv_wqe *wqe,
 }
 
 static __rte_always_inline void
-receive(struct roce_qp *qp, const struct roce_packet *packet)
+receive(struct roce_qp *qp, const struct roce_packet *packet, struct roce_key_memo *memo)
 {
 	const struct roce_deth *deth = roce_packet_ext(packet);
 	const struct roce_recv_wqe *wqe = roce_recv_peek(qp);
@@ -202,7 +225,7 @@ receive(struct roce_qp *qp, const struct roce_packet *packet)
 		roce_worker_count(worker, ROCE_CNT_RX_DROP_INVALID);
 		return;
 	}
-	if (unlikely(!store_datagram(qp, wqe, packet))) {
+	if (unlikely(!store_datagram(qp, memo, wqe, packet))) {
 		roce_worker_count(worker, ROCE_CNT_RX_DROP_ACCESS);
 		roce_fail_recv(qp, IBV_WC_LOC_PROT_ERR);
 		roce_transport_stop(qp);
@@ -217,10 +240,17 @@ receive(struct roce_qp *qp, const struct roce_packet *packet)
 	}
 }
 
-void
+__rte_noinline void
 roce_datagram_receive(struct roce_qp *qp, const struct roce_packet *packet)
 {
-	receive(qp, packet);
+	receive(qp, packet, &ROCE_NO_KEY_MEMO);
+}
+
+static void
+receive_any(struct roce_qp *qp, const struct roce_packet *packet,
+	    struct roce_key_memo *memo __rte_unused)
+{
+	roce_datagram_receive(qp, packet);
 }
 
 uint32_t
@@ -231,6 +261,6 @@ roce_datagram_receive_train(struct roce_qp *qp, const struct roce_train *train)
 		return roce_train_receive(qp, train, ROCE_F_ONLY | ROCE_F_SEND | ROCE_F_DETH,
 					  receive);
 	default:
-		return roce_train_receive(qp, train, train->first->flags, roce_datagram_receive);
+		return roce_train_receive(qp, train, train->first->flags, receive_any);
 	}
 }

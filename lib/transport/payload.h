@@ -62,17 +62,19 @@ roce_payload_copy(struct roce_worker *worker, struct roce_copy copy, bool for_mb
 
 /* Delivers a packet's payload, or returns false if a key does not allow it. No copy is pending. */
 static __rte_always_inline bool
-roce_payload_store(struct roce_worker *worker, const struct roce_key_user *user,
-		   struct roce_sgl_range range, const struct roce_packet *packet, bool for_mbuf)
+roce_payload_store(struct roce_worker *worker, struct roce_key_memo *memo,
+		   const struct roce_key_user *user, struct roce_sgl_range range,
+		   const struct roce_packet *packet, bool for_mbuf)
 {
-	uint8_t *to = roce_sgl_direct(user, range);
+	uint8_t *to = roce_sgl_direct_with(memo, user, range);
 
 	if (unlikely(to == NULL)) {
 		const struct roce_sgl_range copy = range;
+		const struct roce_key_user who = *user;
 
-		to = roce_sgl_span(user, &copy);
+		to = roce_sgl_span(&who, &copy);
 		if (to == NULL)
-			return roce_sgl_scatter(user, &copy, packet->payload);
+			return roce_sgl_scatter(&who, &copy, packet->payload);
 	}
 	roce_payload_copy(worker,
 			  (struct roce_copy){ to, packet->payload, range.length,

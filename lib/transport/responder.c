@@ -53,7 +53,8 @@ length_fits_position(const struct roce_qp *qp, const struct roce_packet *packet)
 }
 
 static __rte_always_inline enum outcome
-execute_send(struct roce_qp *qp, const struct roce_packet *packet, uint32_t offset)
+execute_send(struct roce_qp *qp, struct roce_key_memo *memo, const struct roce_packet *packet,
+	     uint32_t offset)
 {
 	const struct roce_recv_wqe *wqe = roce_recv_peek(qp);
 	struct roce_key_user user = roce_recv_key_user(qp);
@@ -68,7 +69,7 @@ execute_send(struct roce_qp *qp, const struct roce_packet *packet, uint32_t offs
 	range = (struct roce_sgl_range){ wqe->sges, offset, packet->length,
 					 IBV_ACCESS_LOCAL_WRITE };
 	if (packet->length != 0 &&
-	    !roce_payload_store(qp->worker, &user, range, packet, wqe->flags != 0))
+	    !roce_payload_store(qp->worker, memo, &user, range, packet, wqe->flags != 0))
 		return RECEIVE_KEY_REFUSED;
 	if (unlikely(packet->flags & ROCE_F_IETH) &&
 	    !roce_transport_invalidate(qp, rte_be_to_cpu_32(roce_packet_last_word(packet)), true))
@@ -100,7 +101,8 @@ range_allowed(const struct roce_qp *qp, const struct ibv_sge *range, uint32_t ac
 }
 
 static __rte_always_inline enum outcome
-execute_write(struct roce_qp *qp, const struct roce_packet *packet, uint32_t offset)
+execute_write(struct roce_qp *qp, struct roce_key_memo *memo, const struct roce_packet *packet,
+	      uint32_t offset)
 {
 	const struct ibv_sge whole =
 		packet->flags & ROCE_F_FIRST ? reth_range(packet) : qp->responder.write_target;
@@ -130,7 +132,7 @@ execute_write(struct roce_qp *qp, const struct roce_packet *packet, uint32_t off
 	}
 	/* The key is checked again for every packet, so it may be taken away mid-message. */
 	if (packet->length != 0 &&
-	    !roce_payload_store(qp->worker, &qp->key_user,
+	    !roce_payload_store(qp->worker, memo, &qp->key_user,
 				(struct roce_sgl_range){ target, offset, packet->length,
 							 IBV_ACCESS_REMOTE_WRITE },
 				packet, false))
@@ -143,7 +145,7 @@ execute_write(struct roce_qp *qp, const struct roce_packet *packet, uint32_t off
 
 /* A SEND or WRITE packet. */
 static __rte_always_inline enum outcome
-execute_data(struct roce_qp *qp, const struct roce_packet *packet)
+execute_data(struct roce_qp *qp, struct roce_key_memo *memo, const struct roce_packet *packet)
 {
 	struct roce_responder *responder = &qp->responder;
 	uint16_t kind = packet->flags & (ROCE_F_SEND | ROCE_F_WRITE);
@@ -152,8 +154,8 @@ execute_data(struct roce_qp *qp, const struct roce_packet *packet)
 
 	if (unlikely(responder->message != (packet->flags & ROCE_F_FIRST ? 0 : kind)))
 		return INVALID_REQUEST;
-	outcome = kind == ROCE_F_SEND ? execute_send(qp, packet, offset)
-				      : execute_write(qp, packet, offset);
+	outcome = kind == ROCE_F_SEND ? execute_send(qp, memo, packet, offset)
+				      : execute_write(qp, memo, packet, offset);
 	if (unlikely(outcome != EXECUTED))
 		return outcome;
 	responder->ackable_psn = responder->expected_psn++;
@@ -379,7 +381,7 @@ resynchronise(struct roce_qp *qp, const struct roce_packet *packet, int32_t ahea
 }
 
 static __rte_always_inline void
-receive(struct roce_qp *qp, const struct roce_packet *packet)
+receive(struct roce_qp *qp, const struct roce_packet *packet, struct roce_key_memo *memo)
 {
 	struct roce_responder *responder = &qp->responder;
 	int32_t ahead = roce_packet_ahead(packet, responder->expected_psn);
@@ -402,7 +404,7 @@ receive(struct roce_qp *qp, const struct roce_packet *packet)
 	}
 
 	if (packet->flags & (ROCE_F_SEND | ROCE_F_WRITE)) {
-		outcome = execute_data(qp, packet);
+		outcome = execute_data(qp, memo, packet);
 		if (likely(outcome == EXECUTED) && qp->transport == ROCE_RC &&
 		    (packet->bth->psn & RTE_BE32(ROCE_BTH_ACK_REQ)))
 			owe(qp, ROCE_SYNDROME_ACK);
@@ -415,13 +417,21 @@ receive(struct roce_qp *qp, const struct roce_packet *packet)
 		roce_qp_owe_errand(qp, ROCE_ERRAND_REPORT);
 		roce_hold_release(qp, &responder->hold, &responder->expected_psn,
 				  roce_responder_receive);
+		*memo = ROCE_NO_KEY_MEMO;
 	}
 }
 
-void
+__rte_noinline void
 roce_responder_receive(struct roce_qp *qp, const struct roce_packet *packet)
 {
-	receive(qp, packet);
+	receive(qp, packet, &ROCE_NO_KEY_MEMO);
+}
+
+static void
+receive_any(struct roce_qp *qp, const struct roce_packet *packet,
+	    struct roce_key_memo *memo __rte_unused)
+{
+	roce_responder_receive(qp, packet);
 }
 
 uint32_t
@@ -439,6 +449,6 @@ roce_responder_receive_train(struct roce_qp *qp, const struct roce_train *train)
 	case ROCE_F_ONLY | ROCE_F_ATOMIC:
 		return roce_train_receive(qp, train, ROCE_F_ONLY | ROCE_F_ATOMIC, receive);
 	default:
-		return roce_train_receive(qp, train, train->first->flags, roce_responder_receive);
+		return roce_train_receive(qp, train, train->first->flags, receive_any);
 	}
 }

@@ -19,19 +19,41 @@ roce_car_scratch(struct roce_worker *worker, uint32_t car)
 	return &worker->tx_scratch[car * ROCE_LARGE_PAYLOAD];
 }
 
+/* Gathers a request whose entries are all short and plain memory, or else returns NULL. */
+static __rte_always_inline const uint8_t *
+roce_car_gather(const struct roce_qp *qp, struct roce_key_memo *memo,
+		const struct roce_send_wqe *wqe, uint8_t *scratch)
+{
+	const struct ibv_sge *sge = wqe->sges;
+
+	for (uint8_t *to = scratch, *end = to + wqe->length; to != end; sge++) {
+		const struct roce_sgl_range entry = { sge, 0, sge->length, ROCE_ACCESS_LOCAL_READ };
+		const uint8_t *from = roce_sgl_direct_with(memo, &qp->key_user, entry);
+
+		if (unlikely(from == NULL || entry.length > ROCE_SHORT_COPY))
+			return NULL;
+		roce_copy_short(to, from, entry.length);
+		to += entry.length;
+	}
+	return scratch;
+}
+
 /* As roce_payload_of(), for the whole of a request. */
 static __rte_always_inline const uint8_t *
 roce_car_payload(const struct roce_qp *qp, struct roce_key_memo *memo,
 		 const struct roce_send_wqe *wqe, uint32_t car)
 {
 	const struct roce_sgl_range all = { wqe->sges, 0, wqe->length, ROCE_ACCESS_LOCAL_READ };
-	const uint8_t *bytes = NULL;
+	const uint8_t *bytes;
 
-	if (wqe->length != 0 && (wqe->flags & IBV_SEND_INLINE) == 0)
-		bytes = roce_sgl_direct_with(memo, &qp->key_user, all);
-	return likely(bytes != NULL) ? bytes
-				     : roce_payload_of(qp, wqe, 0, wqe->length,
-						       roce_car_scratch(qp->worker, car));
+	if (wqe->length == 0 || (wqe->flags & IBV_SEND_INLINE))
+		return (const uint8_t *)wqe->sges;
+	bytes = roce_sgl_direct_with(memo, &qp->key_user, all);
+	if (bytes == NULL)
+		bytes = roce_car_gather(qp, memo, wqe, roce_car_scratch(qp->worker, car));
+	if (unlikely(bytes == NULL))
+		bytes = roce_payload_of(qp, wqe, 0, wqe->length, roce_car_scratch(qp->worker, car));
+	return bytes;
 }
 
 /* Whether frames like the one just sent with this payload may follow it in a train. */
@@ -84,29 +106,32 @@ struct roce_train {
 
 /*
  * Gives `receive` each packet until the QP stops, and returns how many. With `flags` a constant, it
- * makes a copy of `receive` for one opcode.
+ * makes a copy of `receive` for one opcode. Whatever may invalidate a key must clear the memo.
  */
 static __rte_always_inline uint32_t
 roce_train_receive(struct roce_qp *qp, const struct roce_train *train, uint16_t flags,
-		   void (*receive)(struct roce_qp *qp, const struct roce_packet *packet))
+		   void (*receive)(struct roce_qp *qp, const struct roce_packet *packet,
+				   struct roce_key_memo *memo))
 {
 	const struct roce_packet first = *train->first;
+	const struct roce_train cars = *train;
+	struct roce_key_memo memo = ROCE_NO_KEY_MEMO;
 	struct roce_worker *worker = qp->worker;
 	uint32_t n;
 
 	if (first.length >= ROCE_LARGE_PAYLOAD)
 		__builtin_unreachable();
-	for (n = 0; n < train->count && qp->state != IBV_QPS_ERR; n++) {
+	for (n = 0; n < cars.count && qp->state != IBV_QPS_ERR; n++) {
 		struct roce_packet packet = first;
 
 		packet.flags = flags;
-		roce_packet_move(&packet, train->bytes[n]);
+		roce_packet_move(&packet, cars.bytes[n]);
 		if (flags & (ROCE_F_SEND | ROCE_F_IMM))
-			worker->frame = train->frames[n];
-		receive(qp, &packet);
+			worker->frame = cars.frames[n];
+		receive(qp, &packet, &memo);
 		roce_worker_finish_copy(worker);
 		if (flags & (ROCE_F_SEND | ROCE_F_IMM))
-			train->frames[n] = worker->frame;
+			cars.frames[n] = worker->frame;
 	}
 	return n;
 }

@@ -142,12 +142,12 @@ build_send(const struct roce_qp *qp, struct roce_send_wqe *wqe, const struct roc
 
 /*
  * `wr[0]` has been queued at `index`. Queues those after it that differ only in their operands,
- * their one SGE's place and IBV_SEND_SIGNALED, and so need no checks of their own. Returns how
+ * where their SGEs lie and IBV_SEND_SIGNALED, and so need no checks of their own. Returns how
  * many.
  */
 static __rte_always_inline unsigned int
 build_followers(const struct roce_qp *qp, uint32_t index, const struct roce_send_wr *wr,
-		unsigned int most, uint8_t wire, bool datagram)
+		unsigned int most, uint8_t wire, bool datagram, uint16_t num_sge)
 {
 	const struct roce_ring sq = qp->sq;
 	const struct roce_send_wqe *leader = roce_ring_at(&sq, index);
@@ -163,7 +163,7 @@ build_followers(const struct roce_qp *qp, uint32_t index, const struct roce_send
 
 		wr++;
 		if (wr->opcode != opcode || (wr->flags | IBV_SEND_SIGNALED) != flags ||
-		    wr->num_sge != 1 || copy_sges(wqe->sges, wr->sg_list, 1) != length)
+		    wr->num_sge != num_sge || copy_sges(wqe->sges, wr->sg_list, num_sge) != length)
 			break;
 		if (!datagram)
 			copy_remote(wqe, wr, wire);
@@ -188,7 +188,7 @@ static __rte_always_inline bool
 may_lead(const struct roce_send_wr *wr)
 {
 	return wr[1].opcode == wr->opcode && roce_wr_kinds[wr->opcode].wire != 0 &&
-	       wr[1].num_sge == 1 && wr->num_sge == 1 &&
+	       wr[1].num_sge == wr->num_sge && wr->num_sge != 0 &&
 	       wr[1].sg_list->length == wr->sg_list->length;
 }
 
@@ -201,9 +201,10 @@ post_followers(struct roce_qp *qp, uint32_t index, const struct roce_send_wr *wr
 	if ((wr->flags & IBV_SEND_INLINE) || leader->status != IBV_WC_SUCCESS)
 		return 0;
 	if (qp->transport == ROCE_UD)
-		return build_followers(qp, index, wr, most, ROCE_F_SEND, true);
-	return wire == ROCE_F_ATOMIC ? build_followers(qp, index, wr, most, ROCE_F_ATOMIC, false)
-				     : build_followers(qp, index, wr, most, ROCE_F_WRITE, false);
+		return build_followers(qp, index, wr, most, ROCE_F_SEND, true, wr->num_sge);
+	if (wire != ROCE_F_ATOMIC && wr->num_sge == 1)
+		return build_followers(qp, index, wr, most, ROCE_F_WRITE, false, 1);
+	return build_followers(qp, index, wr, most, wire, false, wr->num_sge);
 }
 
 static __rte_always_inline int

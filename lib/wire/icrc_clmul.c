@@ -283,6 +283,10 @@ build_train(const struct roce_template *template, const struct roce_head *leader
 		BUILD_CARS(sizeof(struct roce_aeth), length);
 	else if (head.ext_len == sizeof(struct roce_reth))
 		BUILD_CARS(sizeof(struct roce_reth), length);
+	else if (head.ext_len == sizeof(struct roce_deth))
+		BUILD_CARS(sizeof(struct roce_deth), length);
+	else if (head.ext_len == sizeof(struct roce_atomic_eth))
+		BUILD_CARS(sizeof(struct roce_atomic_eth), length);
 	else
 		BUILD_CARS(head.ext_len, length);
 #undef BUILD_CARS
