@@ -71,6 +71,7 @@ struct roce_worker {
 	struct rte_mbuf *frame; /* the one being received; a receive may put another in its place */
 	/* QPs that may have something to send: a little, or more than a burst. */
 	struct roce_qp_list brief, bulky;
+	uint64_t served_at; /* when a burst last left QPs waiting for their turn */
 	uint32_t nb_ready;
 	bool bulky_first; /* they got nothing of the last burst */
 	/* Indexed by (QP number >> worker_bits) & qp_mask. GSI QPs are not in it. */

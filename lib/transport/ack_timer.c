@@ -115,6 +115,15 @@ roce_ack_timer_send_oldest(struct roce_qp *qp, uint64_t mac)
 	return true;
 }
 
+/* Whether only the other QPs of a worker that is sending have kept this one from it. */
+static bool
+awaits_its_turn(const struct roce_qp *qp)
+{
+	const struct roce_worker *worker = qp->worker;
+
+	return qp->ready != ROCE_NOT_READY && worker->served_at > qp->requester.waiting_since;
+}
+
 static void
 time_out(struct roce_qp *qp)
 {
@@ -124,6 +133,10 @@ time_out(struct roce_qp *qp)
 	if (requester->next_psn == requester->unacked_psn &&
 	    requester->not_before > qp->worker->now) {
 		requester->waiting_since = requester->not_before;
+		return;
+	}
+	if (requester->next_psn == requester->unacked_psn && awaits_its_turn(qp)) {
+		requester->waiting_since = qp->worker->now;
 		return;
 	}
 	roce_worker_count(qp->worker, ROCE_CNT_ACK_TIMEOUT);

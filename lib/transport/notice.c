@@ -4,6 +4,8 @@
 #include "transport/outbox.h"
 #include "transport/recovery.h"
 
+#define PLAUSIBLE ROCE_PSN_SPAN /* how far a PSN may be from the one we are at */
+
 static uint32_t
 payload_length(uint8_t opcode)
 {
@@ -57,6 +59,9 @@ roce_notice_receive(struct roce_qp *qp, const struct roce_packet *packet)
 
 	if (qp->selective == ROCE_SELECTIVE_OFF || eth->magic != RTE_BE32(ROCE_RECOVERY_MAGIC) ||
 	    packet->length != payload_length(opcode) || qp->responder.fatal_syndrome != 0)
+		return false;
+	/* Or a forger would need no PSN to have a standard peer treated as one of ours. */
+	if (notice.psn - near + PLAUSIBLE > 2 * PLAUSIBLE)
 		return false;
 	memcpy(&notice.set, packet->payload, packet->length);
 	swap_words(&notice.set);

@@ -406,7 +406,8 @@ await_responses(struct roce_qp *qp, uint32_t first, bool resent)
 	struct roce_requester *requester = &qp->requester;
 
 	requester->active_at = qp->worker->now;
-	if (requester->waiting_since == ROCE_NEVER)
+	/* A retry's time runs from when it leaves. */
+	if (first == requester->unacked_psn || requester->waiting_since == ROCE_NEVER)
 		requester->waiting_since = qp->worker->now;
 	if (unlikely(!roce_timer_armed(&qp->ack_timer)))
 		roce_ack_timer_arm(qp);

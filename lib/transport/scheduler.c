@@ -143,6 +143,8 @@ roce_scheduler_run(struct roce_worker *worker)
 		}
 		visit(worker, qp);
 	}
+	if (worker->nb_ready > 1 && !roce_outbox_empty(&worker->outbox))
+		worker->served_at = worker->now;
 	worker->bulky_first = !served_bulky && !TAILQ_EMPTY(&worker->bulky);
 	roce_outbox_flush(worker);
 }

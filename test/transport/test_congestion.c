@@ -186,6 +186,35 @@ TEST(a_small_message_passes_the_bulk_qps_of_its_port)
 	}
 }
 
+TEST(waiting_for_a_turn_on_a_busy_port_spends_no_retry)
+{
+	const struct pair_conf conf = { .size = 1 << 17 };
+	struct side from[48], to[48];
+
+	CREATE(.net.fabric.rate_mbps = 25000, .net.pool_size = 4095, .size = 1 << 17);
+	scene_set_features(0);
+	a->attr.timeout = 5; /* 131 us, while a round of all the QPs takes 500 */
+	a->attr.retry_cnt = 1;
+	scene_connect();
+	lose_frames(a, 1);
+	post(a, ROCE_WR_WRITE, 0, 8);
+	vnet_settle(net);
+	post(a, ROCE_WR_WRITE, 0, 1 << 17);
+	for (unsigned int i = 0; i < RTE_DIM(from); i++) {
+		sides_create(net, &conf, &from[i], 0, &to[i], 1);
+		side_connect(&from[i], IBV_QPS_RTS);
+		side_connect(&to[i], IBV_QPS_RTS);
+		post(&from[i], ROCE_WR_WRITE, 0, 1 << 17);
+	}
+	side_expect(a, IBV_WC_SUCCESS);
+	side_expect(a, IBV_WC_SUCCESS);
+	scene_end(NULL);
+	for (unsigned int i = 0; i < RTE_DIM(from); i++) {
+		side_free(&from[i]);
+		side_free(&to[i]);
+	}
+}
+
 int
 main(void)
 {
@@ -197,6 +226,7 @@ main(void)
 		SCENE(the_window_follows_the_path),
 		SCENE(loss_without_delay_is_not_congestion_unless_it_is_heavy),
 		SCENE(a_small_message_passes_the_bulk_qps_of_its_port),
+		SCENE(waiting_for_a_turn_on_a_busy_port_spends_no_retry),
 	};
 
 	return cmocka_run_group_tests(tests, scene_setup, NULL);

@@ -106,7 +106,7 @@ TEST(a_peer_that_ignores_greetings_stops_getting_them)
 	assert_int_equal(side_counter(a, TX_RECOVERY), 32);
 }
 
-TEST(messages_without_the_magic_or_the_feature_are_dropped)
+TEST(messages_without_the_magic_the_feature_or_a_near_psn_are_dropped)
 {
 	struct packet probe;
 
@@ -117,6 +117,7 @@ TEST(messages_without_the_magic_or_the_feature_are_dropped)
 	probe = notice(a, OP_PROBE, 0, 0, 0, 0);
 	probe.magic++;
 	expect_drop(probe, b, RX_DROP_OPCODE);
+	expect_drop(notice(a, OP_PROBE, 5000, 5000, 0, 0), b, RX_DROP_OPCODE);
 	probe = notice(a, OP_WISH, 0, 1, 1, 1);
 	probe.length -= 4;
 	expect_drop(probe, b, RX_DROP_OPCODE);
@@ -419,7 +420,7 @@ main(void)
 		SCENE(a_standard_requester_gets_a_nak_and_nothing_is_held),
 		SCENE(a_standard_responder_gets_a_greeting_and_go_back_n),
 		SCENE(a_peer_that_ignores_greetings_stops_getting_them),
-		SCENE(messages_without_the_magic_or_the_feature_are_dropped),
+		SCENE(messages_without_the_magic_the_feature_or_a_near_psn_are_dropped),
 		SCENE(early_requests_are_held_reported_and_applied_in_order),
 		SCENE(a_held_packet_meets_its_key_when_it_is_applied),
 		SCENE(nothing_is_held_beyond_the_span),
