@@ -2,6 +2,7 @@
 
 roce_sources += files(
         'address.c',
+        'admit.c',
         'context.c',
         'counters.c',
         'device.c',

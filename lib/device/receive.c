@@ -1,220 +1,21 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Admission: which frames reach which QP. */
+/* Takes a burst of frames apart: for other workers, for the host, and alone or in trains for QPs.
+ */
 
 #include "device/receive.h"
+#include "device/admit.h"
 #include "transport/outbox.h"
-#include "transport/recovery.h"
-#include "transport/throttle.h"
 #include "transport/train.h"
 #include "wire/parse.h"
 
-#define PKEY_MEMBERSHIP 0x8000
-#define MAD_CLASS_OFFSET 1
 /* In frames. Prefetches beyond the CPU's miss buffers are dropped. */
 #define PREFETCH_AHEAD 10u
-/* What becomes of a frame that moves no counter. */
-#define ADMITTED ROCE_NB_COUNTERS
-#define LEADS (ADMITTED + 1) /* it has yet to be executed, and a train may follow it */
 
 static const enum roce_counter drop_for_verdict[] = {
 	[ROCE_FRAME_TRUNCATED] = ROCE_CNT_RX_DROP_TRUNCATED,
 	[ROCE_FRAME_MALFORMED] = ROCE_CNT_RX_DROP_MALFORMED,
 	[ROCE_FRAME_OPCODE] = ROCE_CNT_RX_DROP_OPCODE,
 };
-
-static bool
-is_for_device(const struct roce_worker *worker, const struct roce_packet *packet)
-{
-	union ibv_gid gid = roce_packet_dest_gid(packet);
-
-	return roce_net_find_gid(worker->dev->net, &gid, roce_packet_vlan_id(packet),
-				 packet->net_type == ROCE_NET_V1 ? ROCE_GID_V1 : ROCE_GID_V2) >= 0;
-}
-
-static __rte_always_inline bool
-is_receiving(const struct roce_qp *qp)
-{
-	return qp->state >= IBV_QPS_RTR && qp->state <= IBV_QPS_SQE;
-}
-
-static __rte_always_inline bool
-is_on_path(const struct roce_path *path, const struct roce_packet *packet)
-{
-	if (packet->net_type != path->template.net_type ||
-	    roce_packet_vlan_id(packet) != path->vlan_id)
-		return false;
-	if (packet->net_type == ROCE_NET_IPV4)
-		return memcmp(packet->net + offsetof(struct rte_ipv4_hdr, src_addr),
-			      path->reply_addresses, 2 * sizeof(rte_be32_t)) == 0;
-	return memcmp(packet->net + offsetof(struct rte_ipv6_hdr, src_addr), path->reply_addresses,
-		      2 * sizeof(union ibv_gid)) == 0;
-}
-
-/* For an opcode that is not of the QP's transport. */
-static __rte_noinline enum roce_counter
-deliver_control(struct roce_qp *qp, const struct roce_packet *packet)
-{
-	if (packet->flags & ROCE_F_CNP)
-		roce_throttle_take_cnp(qp);
-	else if ((packet->flags & ROCE_F_RECOVERY) == 0 || !roce_notice_receive(qp, packet))
-		return ROCE_CNT_RX_DROP_OPCODE;
-	return ADMITTED;
-}
-
-/* Fewer ACKs would not help a congested port, and RoCEv1 has no ECN. */
-static __rte_always_inline bool
-asks_for_cnp(const struct roce_path *path, const struct roce_packet *packet)
-{
-	return unlikely((~packet->net[1] & path->ecn_bits) == 0) &&
-	       (packet->flags & ROCE_F_ACK) == 0 && packet->net_type != ROCE_NET_V1;
-}
-
-static __rte_always_inline void
-execute(struct roce_qp *qp, const struct roce_packet *packet)
-{
-	if (packet->flags & ROCE_F_DETH)
-		roce_datagram_receive(qp, packet);
-	else if (packet->flags & ROCE_F_REQUEST)
-		roce_responder_receive(qp, packet);
-	else
-		roce_completer_receive(qp, packet);
-}
-
-static __rte_always_inline enum roce_counter
-deliver_connected(struct roce_qp *qp, const struct roce_packet *packet)
-{
-	if (unlikely(!is_on_path(&qp->path, packet)))
-		return ROCE_CNT_RX_DROP_WRONG_PEER;
-	if (unlikely((packet->bth->opcode & ROCE_TRANSPORT_MASK) != qp->transport))
-		return deliver_control(qp, packet);
-	if (unlikely(qp->state == IBV_QPS_RTR)) {
-		if (packet->flags & ROCE_F_RESPONSE)
-			return ROCE_CNT_RX_DROP_QP_STATE;
-		if (!qp->responder.established)
-			roce_qp_raise(qp, IBV_EVENT_COMM_EST);
-		qp->responder.established = true;
-	}
-	if (!asks_for_cnp(&qp->path, packet))
-		return LEADS;
-	roce_throttle_take_mark(qp, packet->flags & ROCE_F_RESPONSE);
-	execute(qp, packet);
-	return ADMITTED;
-}
-
-static __rte_always_inline enum roce_counter
-deliver_to(struct roce_qp *qp, const struct roce_packet *packet)
-{
-	if (unlikely(!is_receiving(qp)))
-		return ROCE_CNT_RX_DROP_QP_STATE;
-	if (qp->transport != ROCE_UD)
-		return deliver_connected(qp, packet);
-	if (unlikely((packet->flags & ROCE_F_DETH) == 0))
-		return ROCE_CNT_RX_DROP_OPCODE;
-	if (unlikely(!is_for_device(qp->worker, packet)))
-		return ROCE_CNT_RX_DROP_NOT_OURS;
-	return LEADS;
-}
-
-/* Returns whether any other worker has groups. */
-static bool
-share_with_workers(struct roce_worker *worker, struct rte_mbuf *frame)
-{
-	bool shared = false;
-
-	for (uint16_t i = 1; i < worker->dev->nb_workers; i++) {
-		struct roce_worker *other = worker->dev->workers[i];
-
-		if (!atomic_load_explicit(&other->has_groups, memory_order_relaxed))
-			continue;
-		shared = true;
-		rte_pktmbuf_refcnt_update(frame, 1);
-		if (rte_ring_mp_enqueue(other->handoff, frame) == 0) {
-			roce_worker_count(worker, ROCE_CNT_RX_HANDED_OFF);
-		} else {
-			rte_pktmbuf_refcnt_update(frame, -1);
-			roce_worker_count(worker, ROCE_CNT_RX_DROP_HANDOFF_FULL);
-		}
-	}
-	return shared;
-}
-
-static enum roce_counter
-deliver_multicast(struct roce_worker *worker, const struct roce_packet *packet,
-		  struct rte_mbuf *frame)
-{
-	union ibv_gid gid = roce_packet_dest_gid(packet);
-	const struct roce_group *group;
-	bool shared;
-
-	if ((packet->flags & ROCE_F_DETH) == 0)
-		return ROCE_CNT_RX_DROP_OPCODE;
-	if (roce_net_find_gid_like(worker->dev->net, &gid, roce_packet_vlan_id(packet),
-				   packet->net_type == ROCE_NET_V1 ? ROCE_GID_V1 : ROCE_GID_V2) < 0)
-		return ROCE_CNT_RX_DROP_NOT_OURS;
-	shared = worker->index == 0 && share_with_workers(worker, frame);
-	LIST_FOREACH(group, &worker->groups, link)
-		if (roce_gid_equal(&group->gid, &gid))
-			break;
-	if (group == NULL)
-		return shared ? ADMITTED : ROCE_CNT_RX_DROP_NO_QP;
-	for (uint32_t i = 0; i < group->nb_qps; i++) {
-		roce_worker_finish_copy(worker);
-		if (is_receiving(group->qps[i]))
-			roce_datagram_receive(group->qps[i], packet);
-		else
-			roce_worker_count(worker, ROCE_CNT_RX_DROP_QP_STATE);
-	}
-	return ADMITTED;
-}
-
-static struct roce_qp *
-find_gsi_qp(const struct roce_gsi *gsi, const struct roce_packet *packet)
-{
-	struct roce_qp *qp = NULL;
-
-	if (packet->length > MAD_CLASS_OFFSET)
-		qp = gsi->by_class[packet->payload[MAD_CLASS_OFFSET]];
-	if (qp == NULL)
-		qp = gsi->by_class[0];
-	return qp != NULL ? qp : gsi->fallback;
-}
-
-/* For a QP number that is not in the table. */
-static __rte_noinline enum roce_counter
-deliver_special(struct roce_worker *worker, const struct roce_packet *packet,
-		struct rte_mbuf *frame)
-{
-	uint32_t qp_num = roce_packet_dest_qp(packet);
-	struct roce_qp *qp = qp_num == ROCE_GSI_QPN ? find_gsi_qp(&worker->gsi, packet) : NULL;
-	enum roce_counter drop;
-
-	if (qp_num == ROCE_MULTICAST_QPN)
-		return deliver_multicast(worker, packet, frame);
-	if (qp == NULL)
-		return is_for_device(worker, packet) ? ROCE_CNT_RX_DROP_NO_QP
-						     : ROCE_CNT_RX_DROP_NOT_OURS;
-	/* The payload chooses a GSI QP, so its frames make no train. */
-	drop = deliver_to(qp, packet);
-	if (drop != LEADS)
-		return drop;
-	execute(qp, packet);
-	return ADMITTED;
-}
-
-static __rte_always_inline enum roce_counter
-deliver(struct roce_worker *worker, struct roce_qp *qp, const struct roce_packet *packet,
-	struct rte_mbuf *frame)
-{
-	if (unlikely(!worker->kernel.check(packet, &worker->copy)))
-		return ROCE_CNT_RX_DROP_ICRC;
-	/* We are a full member, so the sender need not be. */
-	if (unlikely((packet->bth->pkey | RTE_BE16(PKEY_MEMBERSHIP)) !=
-		     RTE_BE16(ROCE_DEFAULT_PKEY)))
-		return ROCE_CNT_RX_DROP_PKEY;
-	if (unlikely(qp == NULL))
-		return deliver_special(worker, packet, frame);
-	return deliver_to(qp, packet);
-}
 
 static __rte_noinline void
 deliver_to_net(struct roce_worker *worker, const struct rte_mbuf *frame)
@@ -347,12 +148,12 @@ receive_frames(struct roce_worker *worker, struct rte_mbuf **frames, uint32_t co
 		packet.vlan = stripped_vlan(frame);
 	qp = roce_qp_find(worker, roce_packet_dest_qp(&packet));
 	worker->frame = frame;
-	drop = deliver(worker, qp, &packet, frame);
-	if (likely(drop == LEADS)) {
+	drop = roce_admit(worker, qp, &packet, frame);
+	if (likely(drop == ROCE_LEADS)) {
 		if (has_follower(&packet, frames, count))
 			return receive_train(qp, &packet, frames, count);
-		execute(qp, &packet);
-	} else if (drop != ADMITTED) {
+		roce_transport_receive(qp, &packet);
+	} else if (drop != ROCE_ADMITTED) {
 		roce_worker_count(worker, drop);
 	}
 	frames[0] = worker->frame;

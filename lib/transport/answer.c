@@ -209,7 +209,7 @@ send_followers(struct roce_qp *qp, const struct roce_head *head, uint32_t most)
 	return count;
 }
 
-/* The oldest answer owed has been sent as one frame. Returns the budget that is left. */
+/* The oldest answer owed has just been sent whole. Returns the budget that is left. */
 static __rte_always_inline int
 follow(struct roce_qp *qp, const struct roce_head *head, const struct roce_answer *leader,
        int budget)
@@ -269,8 +269,7 @@ roce_ack_send(struct roce_qp *qp, uint64_t mac)
 	struct roce_responder *responder = &qp->responder;
 	uint8_t syndrome = responder->owed_syndrome;
 
-	/* An ACK with the PSN of a READ or an atomic would make Soft-RoCE complete it with no data.
-	 */
+	/* An ACK with a READ's or an atomic's PSN would have Soft-RoCE complete it with no data. */
 	if (!send_aeth(qp, mac,
 		       syndrome == ROCE_SYNDROME_ACK ? responder->ackable_psn
 						     : responder->expected_psn,

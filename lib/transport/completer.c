@@ -118,7 +118,7 @@ retire_to(struct roce_qp *qp, uint32_t psn)
 		if (unlikely(wqe->first_psn == wqe->end_psn)) {
 			if ((wqe->flags & ROCE_WQE_EXECUTED) == 0)
 				break;
-		} else if (roce_wr_kinds[wqe->opcode].wire & (ROCE_F_READ | ROCE_F_ATOMIC)) {
+		} else if (roce_wr_kinds[wqe->opcode].wire & ROCE_F_FETCH) {
 			return wqe->first_psn;
 		} else if (roce_before(psn, wqe->end_psn)) {
 			break;
@@ -325,13 +325,6 @@ roce_completer_receive(struct roce_qp *qp, const struct roce_packet *packet)
 	receive(qp, packet, &ROCE_NO_KEY_MEMO);
 }
 
-static void
-receive_any(struct roce_qp *qp, const struct roce_packet *packet,
-	    struct roce_key_memo *memo __rte_unused)
-{
-	roce_completer_receive(qp, packet);
-}
-
 uint32_t
 roce_completer_receive_train(struct roce_qp *qp, const struct roce_train *train)
 {
@@ -343,6 +336,6 @@ roce_completer_receive_train(struct roce_qp *qp, const struct roce_train *train)
 		return roce_train_receive(qp, train, ROCE_F_ONLY | ROCE_F_ATOMIC_ACK | ROCE_F_AETH,
 					  receive);
 	default:
-		return roce_train_receive(qp, train, train->first->flags, receive_any);
+		return roce_train_receive_any(qp, train);
 	}
 }

@@ -246,13 +246,6 @@ roce_datagram_receive(struct roce_qp *qp, const struct roce_packet *packet)
 	receive(qp, packet, &ROCE_NO_KEY_MEMO);
 }
 
-static void
-receive_any(struct roce_qp *qp, const struct roce_packet *packet,
-	    struct roce_key_memo *memo __rte_unused)
-{
-	roce_datagram_receive(qp, packet);
-}
-
 uint32_t
 roce_datagram_receive_train(struct roce_qp *qp, const struct roce_train *train)
 {
@@ -261,6 +254,6 @@ roce_datagram_receive_train(struct roce_qp *qp, const struct roce_train *train)
 		return roce_train_receive(qp, train, ROCE_F_ONLY | ROCE_F_SEND | ROCE_F_DETH,
 					  receive);
 	default:
-		return roce_train_receive(qp, train, train->first->flags, receive_any);
+		return roce_train_receive_any(qp, train);
 	}
 }

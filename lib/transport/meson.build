@@ -12,6 +12,7 @@ roce_sources += files(
         'notice.c',
         'outbox.c',
         'repair.c',
+        'request_train.c',
         'requester.c',
         'responder.c',
         'scheduler.c',

@@ -4,12 +4,12 @@
 #include "queue/complete.h"
 #include "transport/in_place.h"
 #include "transport/payload.h"
+#include "transport/request.h"
 #include "transport/throttle.h"
 #include "transport/train.h"
 #include "transport/transport.h"
 #include "transport/window.h"
 
-#define FETCH (ROCE_F_READ | ROCE_F_ATOMIC)
 #define ACK_REQUEST_EVERY 16u
 
 /* How an attempt at a WQE ended. */
@@ -77,41 +77,12 @@ run_local(struct roce_qp *qp, struct roce_send_wqe *wqe, uint32_t index)
 	return STEP_DONE;
 }
 
-/* Nothing is sent for a request whose local memory is not all allowed. */
-static __rte_always_inline bool
-local_memory_allowed(const struct roce_qp *qp, struct roce_key_memo *memo,
-		     const struct roce_send_wqe *wqe, uint32_t access)
-{
-	const struct roce_sgl_range all = { wqe->sges, 0, wqe->length, access };
-
-	if (wqe->length == 0 || (wqe->flags & IBV_SEND_INLINE) ||
-	    roce_sgl_direct_with(memo, &qp->key_user, all) != NULL)
-		return true;
-	return roce_sgl_allowed(&qp->key_user,
-				&(struct roce_sgl_range){ wqe->sges, 0, wqe->length, access });
-}
-
 /* Ends the visit early if this packet uses up the rate limit. */
 static __rte_always_inline void
 charge(struct turn *turn, uint32_t length)
 {
 	if (unlikely(turn->paced) && roce_requester_pace(turn->qp, length))
 		turn->budget = 1;
-}
-
-static __rte_always_inline void
-set_message_headers(struct roce_head *head, const struct roce_send_wqe *wqe, uint16_t flags)
-{
-	uint64_t *last_word = &head->ext[0];
-
-	if (flags & ROCE_F_RETH) {
-		roce_head_set_reth(head, wqe->remote.addr, wqe->remote.rkey, wqe->length);
-		last_word = &head->ext[2];
-	}
-	if (flags & ROCE_F_IMM)
-		*last_word = roce_wire_words(rte_be_to_cpu_32(wqe->imm_or_key), 0);
-	else if (flags & ROCE_F_IETH)
-		*last_word = roce_wire_words(wqe->imm_or_key, 0);
 }
 
 static __rte_always_inline enum step
@@ -135,7 +106,7 @@ send_message(struct turn *turn, struct roce_send_wqe *wqe, uint32_t index)
 					  roce_payload_scratch(turn->worker));
 		if (unlikely(payload == NULL) ||
 		    (first && !last &&
-		     !local_memory_allowed(qp, &ROCE_NO_KEY_MEMO, wqe, ROCE_ACCESS_LOCAL_READ)))
+		     !roce_request_allowed(qp, &ROCE_NO_KEY_MEMO, wqe, ROCE_ACCESS_LOCAL_READ)))
 			return fail_in_order(qp, index, IBV_WC_LOC_PROT_ERR);
 		charge(turn, length);
 		/* Whatever comes before a pause asks for an ACK, or the timer would have to. */
@@ -145,7 +116,7 @@ send_message(struct turn *turn, struct roce_send_wqe *wqe, uint32_t index)
 		roce_head_set_bth(turn->head, opcode, last && (wqe->flags & IBV_SEND_SOLICITED),
 				  qp->params.dest_qp_num,
 				  (turn->psn & ROCE_24_BITS) | (ack_req ? ROCE_BTH_ACK_REQ : 0));
-		set_message_headers(turn->head, wqe, roce_opcodes[opcode].flags);
+		roce_head_set_message(turn->head, wqe, roce_opcodes[opcode].flags);
 		if (unlikely(wqe->flags & ROCE_WQE_IN_PLACE))
 			roce_send_in_place(qp, &qp->path, turn->head, wqe);
 		else if (!roce_outbox_send(turn->worker, &qp->path, turn->head, payload, length))
@@ -159,20 +130,6 @@ send_message(struct turn *turn, struct roce_send_wqe *wqe, uint32_t index)
 		if (turn->budget == 0)
 			return STEP_YIELD;
 	}
-}
-
-static __rte_always_inline void
-set_fetch_headers(struct roce_head *head, const struct roce_send_wqe *wqe, uint32_t from,
-		  uint32_t to)
-{
-	if (wqe->opcode == ROCE_WR_CMP_SWAP)
-		roce_head_set_atomic(head, wqe->remote.addr, wqe->remote.rkey, wqe->remote.swap,
-				     wqe->remote.compare_add);
-	else if (wqe->opcode == ROCE_WR_FETCH_ADD)
-		roce_head_set_atomic(head, wqe->remote.addr, wqe->remote.rkey,
-				     wqe->remote.compare_add, 0);
-	else
-		roce_head_set_reth(head, wqe->remote.addr + from, wqe->remote.rkey, to - from);
 }
 
 /*
@@ -208,7 +165,7 @@ send_fetch(struct turn *turn, struct roce_send_wqe *wqe, uint32_t index)
 	if (unlikely(qp->params.max_rd_atomic == 0))
 		return fail_in_order(qp, index, IBV_WC_LOC_QP_OP_ERR);
 	if (turn->psn == wqe->first_psn &&
-	    !local_memory_allowed(qp, &ROCE_NO_KEY_MEMO, wqe, IBV_ACCESS_LOCAL_WRITE))
+	    !roce_request_allowed(qp, &ROCE_NO_KEY_MEMO, wqe, IBV_ACCESS_LOCAL_WRITE))
 		return fail_in_order(qp, index, IBV_WC_LOC_PROT_ERR);
 	for (;;) {
 		uint32_t end;
@@ -223,9 +180,9 @@ send_fetch(struct turn *turn, struct roce_send_wqe *wqe, uint32_t index)
 		roce_head_set_bth(turn->head, roce_wr_kinds[wqe->opcode].operation[0], false,
 				  qp->params.dest_qp_num,
 				  (turn->psn & ROCE_24_BITS) | ROCE_BTH_ACK_REQ);
-		set_fetch_headers(turn->head, wqe, (turn->psn - wqe->first_psn) << shift,
-				  end == wqe->end_psn ? wqe->length
-						      : (end - wqe->first_psn) << shift);
+		roce_head_set_fetch(turn->head, wqe, (turn->psn - wqe->first_psn) << shift,
+				    end == wqe->end_psn ? wqe->length
+							: (end - wqe->first_psn) << shift);
 		if (!roce_outbox_send(turn->worker, &qp->path, turn->head,
 				      (const uint8_t *)wqe->sges, 0))
 			return STEP_YIELD;
@@ -256,75 +213,12 @@ run_wqe(struct turn *turn, uint32_t index)
 		turn->worker->outbox.room--;
 		return run_local(qp, wqe, index);
 	}
-	if (roce_wr_kinds[wqe->opcode].wire & FETCH)
+	if (roce_wr_kinds[wqe->opcode].wire & ROCE_F_FETCH)
 		return send_fetch(turn, wqe, index);
 	step = send_message(turn, wqe, index);
 	if (qp->transport == ROCE_UC && step == STEP_DONE)
 		roce_complete_send(qp, wqe);
 	return step;
-}
-
-static __rte_always_inline uint32_t
-load_cars(struct roce_qp *qp, const struct roce_send_wqe *leader, uint32_t index, uint16_t flags,
-	  struct roce_car *cars, uint32_t most)
-{
-	const uint32_t ack_req = qp->transport == ROCE_RC ? ROCE_BTH_ACK_REQ : 0;
-	const struct roce_ring sq = qp->sq;
-	const struct roce_send_wqe like = { .shape = leader->shape };
-	struct roce_key_memo memo = ROCE_NO_KEY_MEMO;
-	uint32_t count;
-
-	for (count = 0; count < most; count++) {
-		const struct roce_send_wqe *wqe = roce_ring_at(&sq, index + count);
-		struct roce_car *car = &cars[count];
-
-		if (!roce_wqes_alike(wqe, &like))
-			break;
-		if (flags & FETCH) {
-			if (unlikely(!local_memory_allowed(qp, &memo, wqe, IBV_ACCESS_LOCAL_WRITE)))
-				break;
-			set_fetch_headers(&car->head, wqe, 0, wqe->length);
-		} else {
-			car->payload = roce_car_payload(qp, &memo, wqe, count);
-			if (unlikely(car->payload == NULL))
-				break;
-			set_message_headers(&car->head, wqe, flags);
-		}
-		car->head.psn = rte_cpu_to_be_32((wqe->first_psn & ROCE_24_BITS) | ack_req);
-	}
-	return count;
-}
-
-/* Sends up to `most` requests from `index` on that are like the one before. Returns how many. */
-static __rte_noinline uint32_t
-send_followers(struct roce_qp *qp, const struct roce_head *head, uint32_t index, uint32_t most)
-{
-	const struct roce_send_wqe *leader = roce_ring_at(&qp->sq, index - 1);
-	const uint16_t flags = roce_opcodes[rte_be_to_cpu_64(head->bth) >> 56].flags;
-	const bool fetches = flags & FETCH;
-	struct roce_car cars[ROCE_TRAIN_CARS];
-	uint32_t sent = 0, count;
-
-	if (fetches)
-		most = RTE_MIN(most,
-			       (uint32_t)qp->params.max_rd_atomic - qp->requester.reads_in_flight);
-	do {
-		count = RTE_MIN(most - sent, (uint32_t)RTE_DIM(cars));
-		if (fetches)
-			count = load_cars(qp, leader, index + sent, FETCH, cars, count);
-		else if ((flags & (ROCE_F_RETH | ROCE_F_IMM | ROCE_F_IETH)) == ROCE_F_RETH)
-			count = load_cars(qp, leader, index + sent, ROCE_F_RETH, cars, count);
-		else
-			count = load_cars(qp, leader, index + sent, flags & ~FETCH, cars, count);
-		count = roce_train_send(qp->worker, &qp->path, head, fetches ? 0 : leader->length,
-					cars, count);
-		sent += count;
-	} while (count == RTE_DIM(cars));
-	if (fetches)
-		qp->requester.reads_in_flight += sent;
-	for (uint32_t i = 0; qp->transport == ROCE_UC && i < sent; i++)
-		roce_complete_send(qp, roce_ring_at(&qp->sq, index + i));
-	return sent;
 }
 
 /* The WQE before `index` has just been sent. Returns how many more went behind it as a train. */
@@ -340,7 +234,7 @@ follow(struct turn *turn, uint32_t index, uint32_t end)
 	    roce_before(turn->psn, qp->requester.highest_psn))
 		return 0;
 	most = RTE_MIN(RTE_MIN(end - index, (uint32_t)turn->budget), turn->window_end - turn->psn);
-	sent = send_followers(qp, turn->head, index, most);
+	sent = roce_request_train_send(qp, turn->head, index, most);
 	turn->psn += sent;
 	turn->budget -= (int)sent;
 	return sent;
@@ -381,7 +275,7 @@ roce_requester_resend(struct roce_qp *qp, uint64_t mac, uint32_t psn)
 		.repairs = true,
 	};
 
-	if (roce_wr_kinds[wqe->opcode].wire & FETCH)
+	if (roce_wr_kinds[wqe->opcode].wire & ROCE_F_FETCH)
 		send_fetch(&turn, wqe, index);
 	else
 		send_message(&turn, wqe, index);

@@ -312,7 +312,7 @@ receive_out_of_order(struct roce_qp *qp, const struct roce_packet *packet, int32
 		return;
 	}
 	roce_worker_count(qp->worker, ROCE_CNT_RX_DUPLICATE_REQUEST);
-	if (packet->flags & (ROCE_F_READ | ROCE_F_ATOMIC)) {
+	if (packet->flags & ROCE_F_FETCH) {
 		if (!answer_again(qp, packet, responder->expected_psn + ahead))
 			roce_worker_count(qp->worker, ROCE_CNT_RX_DROP_STALE);
 	} else if (responder->owed_syndrome == 0) {
@@ -427,13 +427,6 @@ roce_responder_receive(struct roce_qp *qp, const struct roce_packet *packet)
 	receive(qp, packet, &ROCE_NO_KEY_MEMO);
 }
 
-static void
-receive_any(struct roce_qp *qp, const struct roce_packet *packet,
-	    struct roce_key_memo *memo __rte_unused)
-{
-	roce_responder_receive(qp, packet);
-}
-
 uint32_t
 roce_responder_receive_train(struct roce_qp *qp, const struct roce_train *train)
 {
@@ -449,6 +442,6 @@ roce_responder_receive_train(struct roce_qp *qp, const struct roce_train *train)
 	case ROCE_F_ONLY | ROCE_F_ATOMIC:
 		return roce_train_receive(qp, train, ROCE_F_ONLY | ROCE_F_ATOMIC, receive);
 	default:
-		return roce_train_receive(qp, train, train->first->flags, receive_any);
+		return roce_train_receive_any(qp, train);
 	}
 }

@@ -71,7 +71,7 @@ request_stall(const struct roce_qp *qp, const struct roce_qp_progress *progress)
 	if ((wqe->flags & IBV_SEND_FENCE) && requester->next_psn == wqe->first_psn &&
 	    requester->reads_in_flight != 0)
 		return ROCE_STALL_FENCE;
-	if ((roce_wr_kinds[wqe->opcode].wire & (ROCE_F_READ | ROCE_F_ATOMIC)) &&
+	if ((roce_wr_kinds[wqe->opcode].wire & ROCE_F_FETCH) &&
 	    requester->reads_in_flight >= RTE_MAX(qp->params.max_rd_atomic, 1))
 		return ROCE_STALL_READ_DEPTH;
 	if (progress->in_flight >= progress->window)

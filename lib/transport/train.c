@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "transport/train.h"
+#include "transport/transport.h"
 
 uint32_t
 roce_train_send(struct roce_worker *worker, const struct roce_path *path,
@@ -36,4 +37,17 @@ roce_train_send(struct roce_worker *worker, const struct roce_path *path,
 	outbox->room -= (int)count;
 	worker->kernel.build_train(&path->template, leader, length, cars, count);
 	return count;
+}
+
+static void
+receive_alone(struct roce_qp *qp, const struct roce_packet *packet,
+	      struct roce_key_memo *memo __rte_unused)
+{
+	roce_transport_receive(qp, packet);
+}
+
+uint32_t
+roce_train_receive_any(struct roce_qp *qp, const struct roce_train *train)
+{
+	return roce_train_receive(qp, train, train->first->flags, receive_alone);
 }

@@ -136,6 +136,9 @@ roce_train_receive(struct roce_qp *qp, const struct roce_train *train, uint16_t 
 	return n;
 }
 
+/* The same for an opcode that has no copy of its own. */
+uint32_t roce_train_receive_any(struct roce_qp *qp, const struct roce_train *train);
+
 /* Each returns how many packets it took. */
 uint32_t roce_responder_receive_train(struct roce_qp *qp, const struct roce_train *train);
 uint32_t roce_completer_receive_train(struct roce_qp *qp, const struct roce_train *train);

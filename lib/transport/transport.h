@@ -79,6 +79,18 @@ void roce_responder_stop(struct roce_qp *qp);
 bool roce_datagram_send(struct roce_qp *qp, int budget);
 void roce_datagram_receive(struct roce_qp *qp, const struct roce_packet *packet);
 
+/* Gives a packet to whichever of the three `receive` calls it is for. */
+static __rte_always_inline void
+roce_transport_receive(struct roce_qp *qp, const struct roce_packet *packet)
+{
+	if (packet->flags & ROCE_F_DETH)
+		roce_datagram_receive(qp, packet);
+	else if (packet->flags & ROCE_F_REQUEST)
+		roce_responder_receive(qp, packet);
+	else
+		roce_completer_receive(qp, packet);
+}
+
 /* Fails the oldest send and takes the QP to ERR or, if it is unreliable, to SQE. */
 void roce_transport_fail_send(struct roce_qp *qp, enum ibv_wc_status status);
 

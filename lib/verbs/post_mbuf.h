@@ -2,7 +2,7 @@
 #ifndef ROCE_VERBS_POST_MBUF_H
 #define ROCE_VERBS_POST_MBUF_H
 
-/* What the builder of work requests adds for one that owns an mbuf. */
+/* What the builders of work requests add for one that owns an mbuf. */
 
 #include "common/log.h"
 #include "queue/mbuf.h"

@@ -1,42 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The one builder of work requests. Each is checked whole before any of it is queued. */
+/* The one builder of send requests. Each is checked whole before any of it is queued. */
 
-#include "common/log.h"
 #include "queue/complete.h"
+#include "verbs/post.h"
 #include "verbs/post_mbuf.h"
 
 #define KNOWN_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
-
-/* A full queue is back-pressure, which a busy program meets all the time. */
-static unsigned int
-fit(const struct roce_ring *ring, unsigned int count)
-{
-	if (likely(count <= roce_ring_room(ring)))
-		return count;
-	ROCE_LOG(DEBUG, "post: the queue is full at its depth of %u", ring->depth);
-	rte_errno = ENOMEM;
-	return roce_ring_room(ring);
-}
-
-/* Returns the total length. */
-static __rte_always_inline uint64_t
-copy_sges(struct ibv_sge *to, const struct ibv_sge *from, uint32_t count)
-{
-	uint64_t length = 0;
-
-	if (likely(count == 1)) {
-		/* Field by field, as the caller has probably just stored them. */
-		to->addr = from->addr;
-		to->length = from->length;
-		to->lkey = from->lkey;
-		return from->length;
-	}
-	for (uint32_t i = 0; i < count; i++) {
-		to[i] = from[i];
-		length += from[i].length;
-	}
-	return length;
-}
 
 /* Returns the total length, or a negative errno. */
 static int64_t
@@ -82,7 +51,7 @@ copy_operands(const struct roce_qp *qp, struct roce_send_wqe *wqe, const struct 
 		wqe->ud.ah_serial = atomic_load_explicit(&wr->ud.ah->serial, memory_order_relaxed);
 		wqe->ud.qp_num = wr->ud.qp_num;
 		wqe->ud.qkey = wr->ud.qkey;
-	} else if (wire & (ROCE_F_WRITE | ROCE_F_READ | ROCE_F_ATOMIC)) {
+	} else if (wire & (ROCE_F_WRITE | ROCE_F_FETCH)) {
 		if (unlikely(wr->opcode == ROCE_WR_READ_INV && wr->num_sge == 0))
 			return ROCE_REFUSE(EINVAL, "post: READ with invalidate needs an SGE");
 		copy_remote(wqe, wr, wire);
@@ -122,7 +91,7 @@ build_send(const struct roce_qp *qp, struct roce_send_wqe *wqe, const struct roc
 	if (flags & IBV_SEND_INLINE)
 		length = copy_inline(qp, wqe, wr);
 	else if (likely(kind.wire != 0))
-		length = (int64_t)copy_sges(wqe->sges, wr->sg_list, wr->num_sge);
+		length = (int64_t)roce_copy_sges(wqe->sges, wr->sg_list, wr->num_sge);
 	if (unlikely(length < 0 || copy_operands(qp, wqe, wr, kind.wire) != 0))
 		return -EINVAL;
 
@@ -163,7 +132,8 @@ build_followers(const struct roce_qp *qp, uint32_t index, const struct roce_send
 
 		wr++;
 		if (wr->opcode != opcode || (wr->flags | IBV_SEND_SIGNALED) != flags ||
-		    wr->num_sge != num_sge || copy_sges(wqe->sges, wr->sg_list, num_sge) != length)
+		    wr->num_sge != num_sge ||
+		    roce_copy_sges(wqe->sges, wr->sg_list, num_sge) != length)
 			break;
 		if (!datagram)
 			copy_remote(wqe, wr, wire);
@@ -237,7 +207,7 @@ post_sends(struct roce_qp *qp, const struct roce_send_wr *wr, struct rte_mbuf *c
 		roce_log_refusal(EINVAL, "post: QP 0x%x has not reached RTS", qp->qp_num);
 		return 0;
 	}
-	count = fit(&sq, wanted);
+	count = roce_post_fit(&sq, wanted);
 	for (; taken < count; taken++) {
 		struct roce_send_wqe *wqe = roce_ring_at(&sq, sq.head + taken);
 		int error = mbufs == NULL ? build_send(qp, wqe, &wr[taken], &psn)
@@ -280,91 +250,4 @@ roce_post_send_mbufs(struct roce_qp *qp, const struct roce_send_wr *wr,
 		     struct rte_mbuf *const *mbufs, unsigned int count)
 {
 	return mbufs != NULL ? post_sends(qp, wr, mbufs, count, false) : roce_refuse_no_mbufs();
-}
-
-static __rte_always_inline int
-build_recv(const struct roce_rq *rq, struct roce_recv_wqe *wqe, const struct roce_recv_wr *wr)
-{
-	uint64_t length;
-
-	if (unlikely(wr->num_sge > rq->max_sge))
-		return ROCE_REFUSE(EINVAL, "post: num_sge %u exceeds the receive queue's %u",
-				   wr->num_sge, rq->max_sge);
-	length = copy_sges(wqe->sges, wr->sg_list, wr->num_sge);
-	wqe->wr_id = wr->wr_id;
-	wqe->num_sge = wr->num_sge;
-	wqe->flags = 0;
-	wqe->length = RTE_MIN(length, (uint64_t)ROCE_MAX_MSG_SIZE);
-	return 0;
-}
-
-/* Receives to post: mbufs with their flags or, if `mbufs` is NULL, plain requests. */
-struct recvs {
-	const struct roce_recv_wr *wr;
-	struct rte_mbuf *const *mbufs;
-	unsigned int flags;
-};
-
-static __rte_always_inline unsigned int
-post_recvs(struct roce_rq *rq, struct recvs recvs, unsigned int count)
-{
-	const struct roce_ring ring = rq->ring;
-	unsigned int taken;
-
-	count = fit(&ring, count);
-	for (taken = 0; taken < count; taken++) {
-		struct roce_recv_wqe *wqe = roce_ring_at(&ring, ring.head + taken);
-		int error = recvs.mbufs == NULL ? build_recv(rq, wqe, &recvs.wr[taken])
-						: roce_recv_adopt_mbuf(rq, wqe, recvs.mbufs[taken],
-								       recvs.flags);
-
-		if (unlikely(error != 0))
-			break;
-	}
-	rq->ring.head += taken;
-	return taken;
-}
-
-static __rte_always_inline unsigned int
-post_own_recvs(struct roce_qp *qp, struct recvs recvs, unsigned int count)
-{
-	unsigned int taken;
-
-	if (unlikely(qp->state == IBV_QPS_RESET || qp->rq != &qp->own_rq)) {
-		roce_log_refusal(EINVAL, "post: QP 0x%x %s", qp->qp_num,
-				 qp->rq != &qp->own_rq ? "receives from an SRQ" : "is in RESET");
-		return 0;
-	}
-	taken = post_recvs(&qp->own_rq, recvs, count);
-	if (unlikely(qp->state == IBV_QPS_ERR))
-		roce_flush_recvs(qp);
-	return taken;
-}
-
-unsigned int
-roce_post_recv(struct roce_qp *qp, const struct roce_recv_wr *wr, unsigned int count)
-{
-	return post_own_recvs(qp, (struct recvs){ .wr = wr }, count);
-}
-
-unsigned int
-roce_post_srq_recv(struct roce_srq *srq, const struct roce_recv_wr *wr, unsigned int count)
-{
-	return post_recvs(&srq->rq, (struct recvs){ .wr = wr }, count);
-}
-
-unsigned int
-roce_post_recv_mbufs(struct roce_qp *qp, struct rte_mbuf *const *mbufs, unsigned int count,
-		     unsigned int flags)
-{
-	return mbufs != NULL ? post_own_recvs(qp, (struct recvs){ NULL, mbufs, flags }, count)
-			     : roce_refuse_no_mbufs();
-}
-
-unsigned int
-roce_post_srq_recv_mbufs(struct roce_srq *srq, struct rte_mbuf *const *mbufs, unsigned int count,
-			 unsigned int flags)
-{
-	return mbufs != NULL ? post_recvs(&srq->rq, (struct recvs){ NULL, mbufs, flags }, count)
-			     : roce_refuse_no_mbufs();
 }
