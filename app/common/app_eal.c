@@ -69,13 +69,13 @@ start(int argc, char **argv)
 }
 
 static int
-start_embedded(char *program, unsigned int lcores)
+start_embedded(char *program, unsigned int lcores, bool telemetry)
 {
 	char map[RTE_MAX_LCORE * sizeof("1023@1023,")];
+	char *socket = telemetry ? "--telemetry" : "--no-telemetry";
 	char *argv[] = {
-		program,	  "--lcores",	 map,	    "--no-pci",
-		"--no-huge",	  "-m",		 "512",	    "--no-shconf",
-		"--no-telemetry", "--log-level", "warning",
+		program, "--lcores",	map,	"--no-pci",    "--no-huge", "-m",
+		"512",	 "--no-shconf", socket, "--log-level", "warning",
 	};
 	unsigned int lcore = 0;
 	cpu_set_t allowed;
@@ -96,7 +96,7 @@ int
 app_eal_start(const struct app_args *args, unsigned int lcores)
 {
 	if (args->eal_argc == 1)
-		return start_embedded(args->argv[0], lcores);
+		return start_embedded(args->argv[0], lcores, args->telemetry);
 	/* Ports such as net_vhost write to a socket whose peer may be gone. */
 	signal(SIGPIPE, SIG_IGN);
 	return start(args->eal_argc, args->eal_argv);

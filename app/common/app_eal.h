@@ -2,12 +2,15 @@
 #ifndef APP_EAL_H
 #define APP_EAL_H
 
+#include <stdbool.h>
+
 /* A command line, cut at "--" as testpmd's is. Both halves start with the program's name. */
 struct app_args {
 	int eal_argc; /* 1 if the user gave no EAL arguments. */
 	char **eal_argv;
 	int argc;
 	char **argv;
+	bool telemetry; /* Set by the app, to have it even without EAL arguments. */
 };
 
 /* Without a "--", every argument is the app's. It reuses the strings and the array of `argv`. */

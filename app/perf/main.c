@@ -71,6 +71,7 @@ main(int argc, char **argv)
 
 	setlinebuf(stdout);
 	options_parse(&options, args.argc, args.argv);
+	args.telemetry = options.telemetry;
 	if (app_eal_start(&args, options.cores != 0 ? options.cores : 2) != 0)
 		return EXIT_FAILURE;
 	rig_open(&rig, &options);

@@ -38,6 +38,7 @@ enum kind {
 	KIND_ADDRESS,
 	KIND_IMPAIRMENT,
 	KIND_HELP,
+	KIND_VERSION,
 };
 
 struct setting {
@@ -112,7 +113,9 @@ static const struct setting settings[] = {
 	{ "address", "this end's address, with its /PREFIX", OWN_PORT, ADDRESS(address) },
 	{ "gateway", "the router to other networks (none)", OWN_PORT, ADDRESS(gateway) },
 	{ "port", "the DPDK port (0)", OWN_PORT, NUMBER(port, 0, RTE_MAX_ETHPORTS - 1) },
+	{ "telemetry", "answer dpdk-telemetry.py", ALWAYS, SWITCH(telemetry) },
 	{ "help", "print this", ALWAYS, .kind = KIND_HELP },
+	{ "version", "print the version", ALWAYS, .kind = KIND_VERSION },
 	ROCE_IMPAIR_OPTIONS(IMPAIRMENT, ALWAYS)
 };
 
@@ -196,6 +199,9 @@ apply(struct options *options, const struct setting *setting, const char *text)
 		break;
 	case KIND_HELP:
 		print_help();
+		exit(EXIT_SUCCESS);
+	case KIND_VERSION:
+		puts("roce-perf " ROCE_VERSION);
 		exit(EXIT_SUCCESS);
 	}
 }

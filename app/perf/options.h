@@ -41,6 +41,7 @@ struct options {
 	uint64_t timeout;
 	uint64_t seek_near;
 	uint64_t json;
+	uint64_t telemetry;
 	uint64_t port;
 	struct roce_gid_attr server; /* An address that was not given is all zeros. */
 	struct roce_gid_attr address;

@@ -12,6 +12,7 @@
 
 struct open_conf {
 	struct roce_ethdev_conf port;
+	struct roce_ethdev_options options;
 	struct roce_dev_conf dev;
 };
 
@@ -35,6 +36,11 @@ static const struct word feature_words[] = {
 	{ "selective", ROCE_FEATURE_SELECTIVE },
 	{ "ecn", ROCE_FEATURE_ECN },
 	{ 0 },
+};
+
+static const struct word priority_words[] = {
+	{ "0", 1 << 0 }, { "1", 1 << 1 }, { "2", 1 << 2 }, { "3", 1 << 3 }, { "4", 1 << 4 },
+	{ "5", 1 << 5 }, { "6", 1 << 6 }, { "7", 1 << 7 }, { 0 },
 };
 
 static const struct word port_state_words[] = {
@@ -146,7 +152,8 @@ dev_open(const struct args *args)
 
 	args_store(args, &conf);
 	return add_dev(arg(args, "NAME")->text,
-		       roce_ethdev_open(arg(args, "PORT")->number, &conf.port), &conf.dev);
+		       roce_ethdev_open_with(arg(args, "PORT")->number, &conf.port, &conf.options),
+		       &conf.dev);
 }
 
 static int
@@ -287,6 +294,8 @@ const struct command dev_commands[] = {
 	{ "dev open", "open a device on a DPDK port", dev_open,
 	  PARAMS(PARAM_NAME, { "PORT", "a DPDK port number", NUMBER, .max = UINT16_MAX },
 		 { "mac", "its MAC address", MAC, FIELD(struct open_conf, port.mac) },
+		 { "pfc", "priorities with flow control", FLAGS(priority_words),
+		   FIELD(struct open_conf, options.pfc_priorities) },
 		 OPEN_OPTIONS) },
 	{ "dev pair", "open two devices that are joined in memory", dev_pair,
 	  PARAMS({ "A", "what to call one", NEW_NAME }, { "B", "what to call the other", NEW_NAME },

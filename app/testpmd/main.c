@@ -28,6 +28,8 @@ static const char usage[] =
 	"  -i, --interactive      go on to the prompt after those\n"
 	"      --workers N        workers of each device (default 1)\n"
 	"      --mtu N            largest IP packet of each port; 4200 carries path MTU 4096\n"
+	"      --pfc LIST         priority flow control on each port, for priorities such as 3,4\n"
+	"      --telemetry        answer dpdk-telemetry.py\n"
 	"      --go-back-n        no selective recovery\n"
 	"      --no-ecn           do not mark frames as ECN-capable\n";
 
@@ -53,8 +55,10 @@ struct options {
 	struct source *sources;
 	unsigned int nb_sources;
 	bool interactive;
+	bool telemetry;
 	const char *workers;
 	const char *mtu;
+	const char *pfc; /* NULL if not given */
 };
 
 /* Returns an exit status, or -1 to go on. */
@@ -67,6 +71,8 @@ parse_options(int argc, char **argv, struct options *options)
 		{ "interactive", no_argument, NULL, 'i' },
 		{ "workers", required_argument, NULL, 'w' },
 		{ "mtu", required_argument, NULL, 'm' },
+		{ "pfc", required_argument, NULL, 'p' },
+		{ "telemetry", no_argument, NULL, 't' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'v' },
 		{ "go-back-n", no_argument, NULL, 'g' },
@@ -92,6 +98,12 @@ parse_options(int argc, char **argv, struct options *options)
 			break;
 		case 'm':
 			options->mtu = optarg;
+			break;
+		case 'p':
+			options->pfc = optarg;
+			break;
+		case 't':
+			options->telemetry = true;
 			break;
 		case 'g':
 			device_defaults.features &= ~ROCE_FEATURE_SELECTIVE;
@@ -166,8 +178,9 @@ open_ports(const struct options *options)
 	if (rte_eth_dev_count_avail() == 0)
 		warnx("DPDK found no port; 'dev pair A B' makes two devices without one");
 	RTE_ETH_FOREACH_DEV(port) {
-		int result = run_silently("dev open dev%u %u workers='%s' mtu='%s'", port, port,
-					  options->workers, options->mtu);
+		int result = run_silently("dev open dev%u %u workers='%s' mtu='%s' pfc='%s'", port,
+					  port, options->workers, options->mtu,
+					  options->pfc != NULL ? options->pfc : "none");
 
 		if (result != 0)
 			return result;
@@ -232,6 +245,11 @@ main(int argc, char **argv)
 	if (options.sources == NULL)
 		err(EXIT_FAILURE, "cannot read the options");
 	status = parse_options(args.argc, args.argv, &options);
+	args.telemetry = options.telemetry;
+	if (status < 0 && options.pfc != NULL && args.eal_argc == 1) {
+		warnx("--pfc needs a port; EAL arguments such as -a make ports");
+		status = EXIT_USAGE;
+	}
 	if (status < 0 && app_eal_start(&args, 1) != 0)
 		status = EXIT_FAILURE;
 	if (status < 0)

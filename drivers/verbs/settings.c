@@ -12,6 +12,7 @@
 
 #define DEFAULT_NAME "roce0"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+#define MAX_PRIORITY 7
 #define VARIABLE_PREFIX "ROCE_RUN_"
 #define OPTION(name, argument, help, repeats) { name, argument, help, repeats },
 
@@ -24,9 +25,13 @@ const struct verbs_option_info verbs_options[VERBS_NB_OPTIONS] = {
 	[VERBS_OPT_GATEWAY] = { "gateway", "IP", "the router, one for IPv4 and one for IPv6",
 				true },
 	[VERBS_OPT_VLAN] = { "vlan", "N", "put the addresses in this VLAN" },
+	[VERBS_OPT_PFC] = { "pfc", "N", "with --eal: flow control on this priority" },
+	[VERBS_OPT_RX_INTERRUPTS] = { "rx-interrupts", NULL,
+				      "with --eal: sleep until a frame comes" },
 	[VERBS_OPT_NAME] = { "name", "NAME", "name the device (default " DEFAULT_NAME ")" },
 	[VERBS_OPT_CAPTURE] = { "capture", "FILE", "write every frame to a pcap file" },
 	[VERBS_OPT_STATS] = { "stats", NULL, "print the counters at exit" },
+	[VERBS_OPT_TELEMETRY] = { "telemetry", NULL, "answer dpdk-telemetry.py" },
 	[VERBS_OPT_POLL_CORE] = { "poll-core", "N", "dedicate this CPU to progress" },
 	[VERBS_OPT_GO_BACK_N] = { "go-back-n", NULL, "no selective recovery" },
 	[VERBS_OPT_NO_ECN] = { "no-ecn", NULL, "do not mark frames as ECN-capable" },
@@ -120,6 +125,21 @@ read_network(struct verbs_settings *settings)
 }
 
 static int
+read_port(struct verbs_settings *settings)
+{
+	int priority = -1;
+
+	if (read_number(VERBS_OPT_PFC, 0, MAX_PRIORITY, &priority) < 0)
+		return -EINVAL;
+	settings->port.pfc_priorities = priority < 0 ? 0 : 1 << priority;
+	settings->port.rx_interrupts = text_of(VERBS_OPT_RX_INTERRUPTS) != NULL;
+	if (settings->eal == NULL && (priority >= 0 || settings->port.rx_interrupts))
+		return ROCE_REFUSE(EINVAL, "--%s needs --eal",
+				   priority >= 0 ? "pfc" : "rx-interrupts");
+	return 0;
+}
+
+static int
 read_impairment(struct roce_impair_conf *conf)
 {
 	for (enum verbs_option option = VERBS_OPT_IMPAIR; option < VERBS_NB_OPTIONS; option++) {
@@ -147,6 +167,7 @@ verbs_settings_read(struct verbs_settings *settings)
 		.capture = text_of(VERBS_OPT_CAPTURE),
 		.poll_core = -1,
 		.stats = text_of(VERBS_OPT_STATS) != NULL,
+		.telemetry = text_of(VERBS_OPT_TELEMETRY) != NULL,
 		.features = (text_of(VERBS_OPT_GO_BACK_N) == NULL ? ROCE_FEATURE_SELECTIVE : 0) |
 			    (text_of(VERBS_OPT_NO_ECN) == NULL ? ROCE_FEATURE_ECN : 0),
 	};
@@ -157,7 +178,7 @@ verbs_settings_read(struct verbs_settings *settings)
 	if ((settings->link != NULL) + (settings->iface != NULL) + (settings->eal != NULL) > 1)
 		return ROCE_REFUSE(EINVAL, "give only one of --link, --iface and --eal");
 	if (read_number(VERBS_OPT_POLL_CORE, 0, CPU_SETSIZE - 1, &settings->poll_core) < 0 ||
-	    read_impairment(&settings->impair) < 0)
+	    read_port(settings) < 0 || read_impairment(&settings->impair) < 0)
 		return -EINVAL;
 	return read_network(settings);
 }

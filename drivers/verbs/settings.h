@@ -6,6 +6,7 @@
 
 #include <impair_option.h>
 #include <roce_addr.h>
+#include <roce_ethdev.h>
 
 enum verbs_option {
 	VERBS_OPT_LINK,
@@ -14,9 +15,12 @@ enum verbs_option {
 	VERBS_OPT_IP,
 	VERBS_OPT_GATEWAY,
 	VERBS_OPT_VLAN,
+	VERBS_OPT_PFC,
+	VERBS_OPT_RX_INTERRUPTS,
 	VERBS_OPT_NAME,
 	VERBS_OPT_CAPTURE,
 	VERBS_OPT_STATS,
+	VERBS_OPT_TELEMETRY,
 	VERBS_OPT_POLL_CORE,
 	VERBS_OPT_GO_BACK_N,
 	VERBS_OPT_NO_ECN,
@@ -55,6 +59,8 @@ struct verbs_settings {
 	unsigned int nb_gateways;
 	int poll_core; /* or -1 */
 	bool stats;
+	bool telemetry;
+	struct roce_ethdev_options port;
 	unsigned int features;
 	struct roce_impair_conf impair;
 };

@@ -21,7 +21,7 @@
 #define QUIET_EAL "roce-run --log-level=warning "
 /* The EAL logs errors if another user has made /tmp/dpdk, which it does not need here. */
 #define OWN_EAL \
-	"--log-level=lib.eal:critical --no-pci --no-huge -m 256 --no-shconf --no-telemetry -l %d"
+	"--log-level=lib.eal:critical --no-pci --no-huge -m 256 --no-shconf --%stelemetry -l %d"
 
 /* With --no-huge the heap is a shared mapping of a memfd, where a child would meet its parent. */
 static int
@@ -56,7 +56,8 @@ start_eal(struct verbs_setup *setup)
 	if (arguments != NULL)
 		ret = asprintf(&line, QUIET_EAL "%s", arguments);
 	else
-		ret = asprintf(&line, QUIET_EAL OWN_EAL, sched_getcpu());
+		ret = asprintf(&line, QUIET_EAL OWN_EAL, setup->settings->telemetry ? "" : "no-",
+			       sched_getcpu());
 	if (ret < 0)
 		return -ENOMEM;
 	ret = argz_create_sep(line, ' ', &words, &length);
@@ -88,7 +89,7 @@ open_medium(const struct verbs_settings *settings)
 	port = rte_eth_find_next(0);
 	if (port == RTE_MAX_ETHPORTS)
 		return ROCE_REFUSE_NULL(ENODEV, "--eal '%s' gives no port", settings->eal);
-	return roce_ethdev_open(port, NULL);
+	return roce_ethdev_open_with(port, NULL, &settings->port);
 }
 
 /* Gives a gateway to each address that has it for a neighbour. Returns how many, or an error. */

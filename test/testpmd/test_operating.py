@@ -51,6 +51,24 @@ def app(session, eal, monkeypatch):
         assert started.close() == 0
 
 
+@pytest.mark.parametrize("options", [[], ["--telemetry"]])
+def test_telemetry_without_eal_arguments_is_by_request(session, monkeypatch, options):
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        monkeypatch.setenv("RUNTIME_DIRECTORY", folder)
+        session(*options).ask("show")
+        if options:
+            assert ask("/roce/list") == [0, 1]
+        else:
+            assert list(Path(folder).rglob("dpdk_telemetry*")) == []
+
+
+def test_pfc_is_asked_of_the_port(testpmd, eal):
+    port = eal("net_null0,no-rx=1")
+    assert "flow control" in testpmd(*port, "--pfc=3,4", status=1).stderr
+    assert "'8'" in testpmd(*port, "--pfc=8", status=1).stderr
+    assert "--pfc needs a port" in testpmd("--pfc=3", status=2).stderr
+
+
 def test_devices_come_and_go(app):
     app.ask("dev set a 'node_desc=a \"b\" \\ é'\nqp create q a\nport down b")
     listed, rest, first, second = ask("/roce/list", "/roce/list,0", "/roce/info,0", "/roce/info,1")

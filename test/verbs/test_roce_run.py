@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """roce-run's options."""
 
+import json
 import os
 import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -18,6 +20,7 @@ from netns import Namespace  # noqa: E402
 
 PINGPONG = ["ibv_rc_pingpong", "-g0", "-c", "-n10", "-s64"]
 EAL = "--no-pci --no-huge -m 256 --no-shconf --no-telemetry"
+NULL_PORT = ["--eal", f"{EAL} --vdev net_null0,no-rx=1", "--ip", "192.0.2.9/24"]
 OWN_FAILURE = 125
 FIRST_VENDOR_OPCODE = 0xC0
 
@@ -44,6 +47,9 @@ def test_help_lists_the_options_of_the_manual(roce_run):
         ("--ip 192.0.2.1 --vlan 4095", "--vlan is '4095'"),
         ("--vlan 7", "--vlan needs --ip"),
         ("--eal x", "--eal needs --ip"),
+        ("--pfc 3", "--pfc needs --eal"),
+        ("--pfc 8", "--pfc is '8'"),
+        ("--rx-interrupts", "--rx-interrupts needs --eal"),
         ("--link a --iface b", "only one of"),
         ("--name a/b", "--name is 'a/b'"),
         ("--name a --name b", "given twice"),
@@ -61,6 +67,8 @@ def test_a_bad_option_is_named(roce_run, options, cause):
     "options, cause",
     [
         (["--eal", EAL, "--ip", "192.0.2.1"], "gives no port"),
+        ([*NULL_PORT, "--pfc", "3"], "flow control"),
+        ([*NULL_PORT, "--rx-interrupts"], "no Rx interrupt"),
         (["--capture", "/dev/null/frames"], "/dev/null/frames"),
         (["--gateway", "10.1.1.1"], "in no address's subnet"),
         (["--poll-core", "1023"], "--poll-core"),
@@ -154,9 +162,24 @@ def test_poll_core(roce_run):
     finish(server)
 
 
+def test_telemetry_reaches_a_sleeping_program(roce_run, monkeypatch):
+    def ask(command):
+        client = ["/usr/bin/python3", "/usr/bin/dpdk-telemetry.py"]
+        answer = subprocess.check_output(client, input=command + "\n", text=True, timeout=PATIENCE)
+        return json.loads(answer).popitem()[1]
+
+    # A socket's path must be short.
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        monkeypatch.setenv("RUNTIME_DIRECTORY", folder)
+        port = free_port()
+        await_listener(roce_run.start(*PINGPONG, "-p", port, options=["--telemetry"]), port)
+        (number,) = ask("/roce/qp_list,0")
+        # A busy machine can keep the worker from running for longer than telemetry waits.
+        assert any(ask(f"/roce/qp,0,{number}").get("state") == "INIT" for _ in range(5))
+
+
 def test_eal(roce_run, build):
-    options = ["--eal", f"{EAL} --vdev net_null0,no-rx=1", "--ip", "192.0.2.9/24"]
-    assert roce_run.run(build / "test/verbs/lifecycle", "undisturbed", options=options) == ""
+    assert roce_run.run(build / "test/verbs/lifecycle", "undisturbed", options=NULL_PORT) == ""
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="a network namespace needs root")
