@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Like small messages take a shorter path at both ends, which must decide as the usual one does. */
 
+#include <rte_mbuf.h>
+
+#include <roce_mbuf.h>
+
 #include "scene.h"
 #include "support/prng.h"
 
@@ -168,6 +172,65 @@ TEST(the_read_depth_and_an_empty_pool_hold_them_back)
 	move_series(ROCE_WR_READ, 32);
 }
 
+TEST(those_posted_while_the_queue_drains_wait)
+{
+	for (enum roce_qp_type type = ROCE_QPT_RC; type <= ROCE_QPT_UD; type++) {
+		START(.type = type);
+		side_set_state(a, IBV_QPS_SQD);
+		prepare(ROCE_WR_SEND, 32);
+		for (unsigned int i = 0; i < COUNT; i++)
+			side_recv(b, i * SLOT, SLOT);
+		post_all();
+		expect_copied(0, 32, type == ROCE_QPT_UD ? ROCE_GRH_SIZE : 0);
+		side_set_state(a, IBV_QPS_RTS);
+		expect_completions(COUNT, IBV_WC_SUCCESS);
+		expect_copied(COUNT, 32, type == ROCE_QPT_UD ? ROCE_GRH_SIZE : 0);
+	}
+}
+
+TEST(a_cq_that_overflows_among_them_stops_its_qp)
+{
+	for (enum roce_qp_type type = ROCE_QPT_RC; type <= ROCE_QPT_UD; type++) {
+		START(.type = type, .cq_depth = 8);
+		prepare(ROCE_WR_SEND, 32);
+		for (unsigned int i = 0; i < COUNT; i++)
+			side_recv(b, i * SLOT, SLOT);
+		post_all();
+		vnet_settle(net);
+		assert_int_equal(side_state(b), IBV_QPS_ERR);
+		assert_int_equal(count_events(b, IBV_EVENT_CQ_ERR), 1);
+	}
+}
+
+TEST(mbuf_and_plain_receives_may_alternate)
+{
+	for (enum roce_qp_type type = ROCE_QPT_RC; type <= ROCE_QPT_UD; type++) {
+		uint32_t prefix = type == ROCE_QPT_UD ? ROCE_GRH_SIZE : 0;
+
+		START(.type = type);
+		prepare(ROCE_WR_SEND, 32);
+		for (unsigned int i = 0; i < COUNT; i += 2) {
+			struct rte_mbuf *mbuf = rte_pktmbuf_alloc(net->node[b->node].link.pool);
+
+			assert_int_equal(roce_post_recv_mbufs(b->qp, &mbuf, 1, 0), 1);
+			side_recv(b, (i + 1) * SLOT, SLOT);
+		}
+		post_all();
+		expect_completions(COUNT, IBV_WC_SUCCESS);
+		for (unsigned int i = 0; i < COUNT; i++) {
+			struct ibv_wc wc = side_expect(b, IBV_WC_SUCCESS);
+			struct rte_mbuf *mbuf = roce_wc_mbuf(&wc);
+			const uint8_t *bytes = mbuf != NULL ? rte_pktmbuf_mtod(mbuf, uint8_t *)
+							    : b->buffer + i * SLOT;
+
+			assert_int_equal(mbuf != NULL, i % 2 == 0);
+			assert_memory_equal(bytes + prefix, a->buffer + i * SLOT, 32);
+			rte_pktmbuf_free(mbuf);
+		}
+		assert_int_equal(side_counter(b, RX_MBUF_COPIED), 0);
+	}
+}
+
 static void
 spoil_source(struct packet *packet)
 {
@@ -226,6 +289,9 @@ main(void)
 		SCENE(gathered_inline_and_unsignalled_requests_may_be_among_them),
 		SCENE(a_fault_stops_them_where_it_is),
 		SCENE(the_read_depth_and_an_empty_pool_hold_them_back),
+		SCENE(those_posted_while_the_queue_drains_wait),
+		SCENE(a_cq_that_overflows_among_them_stops_its_qp),
+		SCENE(mbuf_and_plain_receives_may_alternate),
 		SCENE(a_frame_that_only_looks_like_the_others_is_dropped),
 	};
 
