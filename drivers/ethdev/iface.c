@@ -116,27 +116,42 @@ may_lock(size_t size)
 	return trial != MAP_FAILED && munmap(trial, size) == 0;
 }
 
+struct vdev {
+	char name[RTE_ETH_NAME_MAX_LEN];
+	char arguments[128];
+};
+
+static int
+add_vdev(void *argument)
+{
+	const struct vdev *vdev = argument;
+
+	return rte_eal_hotplug_add("vdev", vdev->name, vdev->arguments);
+}
+
 static int
 add_port(const struct roce_kernel_iface *kernel, uint16_t mtu, uint16_t *port_id)
 {
 	unsigned int slot_size = RTE_ALIGN_CEIL((unsigned int)mtu + SLOT_OVERHEAD, SLOT_STEP);
 	unsigned int per_block = (unsigned int)getpagesize() / SLOT_STEP;
 	unsigned int nb_slots = NB_SLOTS;
-	char device[RTE_ETH_NAME_MAX_LEN], arguments[128];
+	struct vdev vdev;
 
 	/* The driver locks both its rings in memory, and `ulimit -l` may be small. */
 	while (nb_slots > per_block && !may_lock((size_t)2 * nb_slots * slot_size))
 		nb_slots /= 2;
-	snprintf(device, sizeof(device), "net_af_packet_roce%d", kernel->index);
-	if (rte_eth_dev_get_port_by_name(device, port_id) == 0)
+	snprintf(vdev.name, sizeof(vdev.name), "net_af_packet_roce%d", kernel->index);
+	if (rte_eth_dev_get_port_by_name(vdev.name, port_id) == 0)
 		return ROCE_REFUSE(EBUSY, "this process already has a link on %s", kernel->name);
 	/* Frames that bypass the qdisc are hidden from other processes on the interface. */
-	snprintf(arguments, sizeof(arguments),
+	snprintf(vdev.arguments, sizeof(vdev.arguments),
 		 "iface=%s,framesz=%u,blocksz=%u,framecnt=%u,qdisc_bypass=0", kernel->name,
 		 slot_size, slot_size * per_block, nb_slots);
-	if (rte_eal_hotplug_add("vdev", device, arguments) != 0 ||
-	    rte_eth_dev_get_port_by_name(device, port_id) != 0)
-		return ROCE_REFUSE(EIO, "cannot add port %s with %s", device, arguments);
+	/* One queue needs no fanout group, and the driver's choice of one may be another process's.
+	 */
+	if (roce_kernel_iface_run_read_only(add_vdev, &vdev) != 0 ||
+	    rte_eth_dev_get_port_by_name(vdev.name, port_id) != 0)
+		return ROCE_REFUSE(EIO, "cannot add port %s with %s", vdev.name, vdev.arguments);
 	return 0;
 }
 

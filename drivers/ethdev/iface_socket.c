@@ -25,19 +25,32 @@
 #define NOT_THE_KERNELS "(" WANTED " and (ether src %1$s or not " QUESTIONS "))"
 #define TAGGED_OR_NOT(filter) filter " or (vlan and " filter ")"
 
-/* The driver joins a fanout group whose number it makes from these two. */
+static int
+packet_option(int descriptor, int name)
+{
+	int value = 0;
+
+	getsockopt(descriptor, SOL_PACKET, name, &value, &(socklen_t){ sizeof(value) });
+	return value;
+}
+
+/*
+ * The driver sets PACKET_LOSS, which a capture does not. Its socket is in no fanout group or, if
+ * the kernel lacks seccomp, in one whose number is made from our process ID.
+ */
 static bool
 is_port_socket(int descriptor, int index)
 {
 	struct sockaddr_ll address = { 0 };
-	int fanout = 0;
+	int fanout;
 
-	return getsockname(descriptor, (struct sockaddr *)&address,
-			   &(socklen_t){ sizeof(address) }) == 0 &&
-	       address.sll_family == AF_PACKET && address.sll_ifindex == index &&
-	       getsockopt(descriptor, SOL_PACKET, PACKET_FANOUT, &fanout,
-			  &(socklen_t){ sizeof(fanout) }) == 0 &&
-	       fanout != 0 && (uint16_t)fanout == (uint16_t)(getpid() ^ index);
+	if (getsockname(descriptor, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) }) !=
+		    0 ||
+	    address.sll_family != AF_PACKET || address.sll_ifindex != index ||
+	    packet_option(descriptor, PACKET_LOSS) == 0)
+		return false;
+	fanout = packet_option(descriptor, PACKET_FANOUT);
+	return fanout == 0 || (uint16_t)fanout == (uint16_t)(getpid() ^ index);
 }
 
 /* The driver has no Rx interrupts, and no call that gives its socket. */

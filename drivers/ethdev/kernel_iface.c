@@ -97,6 +97,11 @@ roce_kernel_iface_accept_multicast(const struct roce_kernel_iface *iface)
 	return add_membership(iface, &(struct packet_mreq){ .mr_type = PACKET_MR_ALLMULTI });
 }
 
+#define LOAD(offset) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset)
+#define LOW_WORD (RTE_BYTE_ORDER == RTE_BIG_ENDIAN ? sizeof(uint32_t) : 0)
+#define LOAD_ARGUMENT(n) LOAD(offsetof(struct seccomp_data, args[n]) + LOW_WORD)
+#define SKIP_IF(value, equal, unequal) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, equal, unequal)
+
 struct call {
 	int (*function)(void *argument);
 	void *argument;
@@ -106,14 +111,17 @@ struct call {
 static void *
 call_read_only(void *argument)
 {
-	const uint32_t low_word = RTE_BYTE_ORDER == RTE_BIG_ENDIAN ? sizeof(uint32_t) : 0;
 	struct sock_filter code[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ioctl, 0, 3),
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
-			 offsetof(struct seccomp_data, args[1]) + low_word),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SIOCSIFFLAGS, 2, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SIOCSIFHWADDR, 1, 0),
+		LOAD(offsetof(struct seccomp_data, nr)),
+		SKIP_IF(SYS_ioctl, 0, 3),
+		LOAD_ARGUMENT(1),
+		SKIP_IF(SIOCSIFFLAGS, 7, 0),
+		SKIP_IF(SIOCSIFHWADDR, 6, 5),
+		SKIP_IF(SYS_setsockopt, 0, 4),
+		LOAD_ARGUMENT(1),
+		SKIP_IF(SOL_PACKET, 0, 2),
+		LOAD_ARGUMENT(2),
+		SKIP_IF(PACKET_FANOUT, 1, 0),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO), /* An errno of 0. */
 	};

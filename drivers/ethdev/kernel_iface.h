@@ -30,8 +30,9 @@ int roce_kernel_iface_accept(const struct roce_kernel_iface *iface,
 int roce_kernel_iface_accept_multicast(const struct roce_kernel_iface *iface);
 
 /*
- * Runs a function on a thread of its own, on which the ioctls that set an interface's flags and MAC
- * address succeed and do nothing. Returns what the function did, or a negative errno.
+ * Runs a function on a thread of its own, on which setting an interface's flags or MAC address, and
+ * joining a fanout group, succeed and do nothing. Returns what the function did, or a negative
+ * errno.
  */
 int roce_kernel_iface_run_read_only(int (*function)(void *argument), void *argument);
 

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Links on veth0, which the kernel also uses, seen from a link on veth1. */
 #include <linux/capability.h>
+#include <net/if.h>
 #include <netinet/ip_icmp.h>
+#include <netpacket/packet.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -206,6 +208,40 @@ TEST(two_processes_on_one_interface_reach_each_other)
 	echo_kill(child);
 }
 
+/* Another program's socket on an interface, in the fanout group that DPDK would make for veth0. */
+static int
+open_rival(const char *name)
+{
+	const struct sockaddr_ll address = { .sll_family = AF_PACKET,
+					     .sll_protocol = RTE_BE16(RTE_ETHER_TYPE_ARP),
+					     .sll_ifindex = (int)if_nametoindex(name) };
+	const int fanout = (uint16_t)(getpid() ^ if_nametoindex("veth0"));
+	int rival = socket(AF_PACKET, SOCK_RAW, 0);
+
+	assert_int_equal(bind(rival, (const struct sockaddr *)&address, sizeof(address)), 0);
+	assert_int_equal(setsockopt(rival, SOL_PACKET, PACKET_FANOUT, &fanout, sizeof(fanout)), 0);
+	return rival;
+}
+
+TEST(a_fanout_group_that_is_taken_does_not_matter)
+{
+	static const char *const names[] = { "veth0", "veth1" };
+
+	open_links(1500, false);
+	for (size_t i = 0; i < RTE_DIM(names); i++) {
+		int rival;
+
+		roce_link_close(near);
+		rival = open_rival(names[i]);
+		near = open_link("veth0", false);
+		close(rival);
+		assert_non_null(near);
+		assert_true(reaches_near(roce));
+		/* The filter is on the port's socket, not on the rival. */
+		assert_false(reaches_near(tcp));
+	}
+}
+
 /* Takes a capability from this thread, or with 0 gives all back. */
 static void
 go_without(uint32_t mask)
@@ -305,6 +341,7 @@ main(int argc, char **argv)
 		IFACE_TEST(with_its_own_address_a_device_gets_the_questions),
 		IFACE_TEST(with_a_shared_address_the_kernel_answers_them_and_sends_no_error),
 		IFACE_TEST(two_processes_on_one_interface_reach_each_other),
+		IFACE_TEST(a_fanout_group_that_is_taken_does_not_matter),
 		IFACE_TEST(it_needs_cap_net_raw_alone_and_little_locked_memory),
 		IFACE_TEST(unusable_interfaces_are_refused),
 		IFACE_TEST(addresses_and_gateways_are_the_kernels),

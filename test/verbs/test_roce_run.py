@@ -189,8 +189,7 @@ def test_iface_with_a_shared_address_and_its_own(roce_run):
     except PermissionError:
         pytest.skip("this root may not make a network namespace")
     with namespace.entered():
-        # net_af_packet's fanout ID is pid ^ ifindex: distant indexes keep the two ends' apart.
-        script = "link add near index 16384 type veth peer name far index 49152\n"
+        script = "link add near type veth peer name far\n"
         script += "address add 10.9.0.1/24 dev near\n"
         script += "".join(f"link set {name} up\n" for name in ("lo", "near", "far"))
         subprocess.run(["ip", "-batch", "-"], input=script, text=True, check=True)
