@@ -316,7 +316,9 @@ traffic_wait(const struct args *args)
 	int result = loop_until(has_ended, &args, arg(args, "timeout")->number);
 
 	if (result == -ETIMEDOUT)
-		return FAIL(ETIMEDOUT, "'%s' has not ended; traffic needs count= to end by itself",
+		return FAIL(ETIMEDOUT,
+			    "'%s' has not ended: it has no count=, needs a longer timeout=, "
+			    "or is stalled (try 'show qp')",
 			    arg(args, "NAME")->text);
 	/*
 	 * Lets the client leave first, while nothing polls here: net_memif drops the last reply if
