@@ -79,6 +79,7 @@ open_links(const struct options *options, uint16_t workers, struct roce_link *li
 		links[i] = must_have(roce_ethdev_open(ports[i], &conf), "open a memif port");
 	for (int i = 0; i < 2; i++)
 		port_await_link(ports[i], options_timeout_ms(options));
+	memif_pair_warm(ports, links[0]->pool);
 }
 
 void
@@ -95,6 +96,10 @@ bed_open_both(struct bed *bed, const struct options *options, const struct netwo
 	open_links(options, network->workers, links);
 	open_server(bed, links[0], &server, network);
 	open_client_device(bed, links[1], &client, network);
+	if (options->link == LINK_LOCAL) {
+		roce_local_report_drops(links[0], bed->server_dev);
+		roce_local_report_drops(links[1], bed->client_dev);
+	}
 	client_open(&bed->client, bed->client_dev, &server.gid, options_timeout_ms(options));
 	crew_init(&bed->crew, sides, (union ibv_gid[]){ client.gid, server.gid },
 		  options_timeout_ms(options));

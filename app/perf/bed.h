@@ -8,8 +8,6 @@
 #include "options.h"
 #include "server.h"
 
-#define LARGEST_PATH_MTU 4096
-
 /* A test bed: one or two devices, and the engines that run on them. */
 struct bed {
 	struct roce_dev *server_dev;

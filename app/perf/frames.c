@@ -19,7 +19,8 @@ frames_of(const struct roce_dev *dev, bool impaired)
 	return (struct frames){
 		.sent = count[ROCE_CNT_TX_FRAMES],
 		.dropped = faults.lost + faults.overflowed + count[ROCE_CNT_RX_DROP_ICRC] +
-			   count[ROCE_CNT_RX_DROP_MALFORMED] + count[ROCE_CNT_RX_DROP_TRUNCATED],
+			   count[ROCE_CNT_RX_DROP_MALFORMED] + count[ROCE_CNT_RX_DROP_TRUNCATED] +
+			   count[ROCE_CNT_TX_DROP_SLOW_PEER] + count[ROCE_CNT_TX_DROP_NO_MEMORY],
 		.resent = count[ROCE_CNT_TX_RESENT] + count[ROCE_CNT_TX_RESENT_RESPONSE],
 	};
 }

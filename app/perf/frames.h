@@ -10,7 +10,7 @@ struct roce_dev;
 /* What became of a run's frames. All words, as it is part of a control message. */
 struct frames {
 	uint64_t sent;
-	uint64_t dropped; /* Lost by the impairment, or damaged on arrival. */
+	uint64_t dropped; /* Lost by the impairment or a local link, or damaged on arrival. */
 	uint64_t resent;
 };
 

@@ -7,6 +7,9 @@
 #include <rte_ethdev.h>
 
 #include "fail.h"
+#include "workload.h"
+
+#define MEMIF_SLOTS 1024 /* The driver's default. */
 
 void
 memif_pair_create(uint16_t ports[2])
@@ -31,6 +34,31 @@ memif_pair_create(uint16_t ports[2])
 	}
 	rte_log_set_level(log_type, log_level);
 	serial++;
+}
+
+static void
+drain(uint16_t port)
+{
+	struct rte_mbuf *frames[MAX_BURST];
+
+	rte_pktmbuf_free_bulk(frames, rte_eth_rx_burst(port, 0, frames, RTE_DIM(frames)));
+}
+
+void
+memif_pair_warm(const uint16_t ports[2], struct rte_mempool *pool)
+{
+	const uint16_t length = LARGEST_PATH_MTU + MTU_OVERHEAD;
+
+	/* A server has no buffers to send in until its client has tried to receive. */
+	drain(ports[1]);
+	for (unsigned int i = 0; i < 2 * MEMIF_SLOTS; i++) {
+		struct rte_mbuf *frame = must_have(rte_pktmbuf_alloc(pool), "allocate an mbuf");
+
+		memset(must_have(rte_pktmbuf_append(frame, length), "fill an mbuf"), 0, length);
+		if (rte_eth_tx_burst(ports[i % 2], 0, &frame, 1) != 1)
+			FAIL("memif port %u takes no frames", ports[i % 2]);
+		drain(ports[1 - i % 2]);
+	}
 }
 
 void

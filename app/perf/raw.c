@@ -153,7 +153,6 @@ raw_create(enum link_kind link, unsigned int timeout_ms)
 		must_have(rte_pktmbuf_pool_create_by_ops("raw", POOL_SIZE, POOL_CACHE, 0, MBUF_ROOM,
 							 SOCKET_ID_ANY, "stack"),
 			  "create a mempool");
-	struct rte_mbuf *none[MAX_BURST];
 	uint16_t ports[2];
 
 	if (link == LINK_MEMIF)
@@ -164,8 +163,8 @@ raw_create(enum link_kind link, unsigned int timeout_ms)
 	end_attach(&raw.requester, ports[1], pool);
 	for (int i = 0; i < 2; i++)
 		port_await_link(ports[i], timeout_ms);
-	/* A memif server has no buffers to send in until its client has tried to receive. */
-	rte_eth_rx_burst(raw.requester.port, 0, none, RTE_DIM(none));
+	if (link == LINK_MEMIF)
+		memif_pair_warm(ports, pool);
 	return &raw.engine;
 }
 

@@ -67,6 +67,9 @@ rig_resolve(const struct rig *rig, struct workload load)
 
 	if (problem != NULL)
 		errx(EXIT_USAGE, "%s", problem);
+	/* A run uses every buffer, and here each would cost a delayed round trip. */
+	if (load.latency && load.footprint == 0 && rig->options->network.impairment.delay_ns != 0)
+		load.footprint = workload_room(&load);
 	if (load.ack_timeout == 0)
 		load.ack_timeout = default_ack_timeout(rig->options);
 	return load;

@@ -198,6 +198,15 @@ def test_delay_is_added_each_way(measure):
     assert measure("--op read --latency --size 256K --delay-us 500 --cores 1")["rtt_ns"] > 1e6
 
 
+@pytest.mark.parametrize("op", ["write", "send", "read", "fadd", "window"])
+def test_delayed_round_trips_do_not_tour_the_buffers(measure, op):
+    assert measure(f"--op {op} --latency --delay-us 2000 --cores 1")["operations"] < 10
+
+
+def test_a_dead_link_is_reported(perf):
+    assert "no answer" in perf("--loss 100 --timeout 1 --cores 1", status=1).stderr
+
+
 def test_rate_limit(perf):
     result = json.loads(perf("--size 1K --rate-limit 80 --ms 200 --cores 1 --json").stdout)
     assert 0 < result["gbps"] < 0.1
