@@ -40,6 +40,8 @@ roce_sgl_direct_with(struct roce_key_memo *memo, const struct roce_key_user *use
 		if (unlikely(grant == NULL || grant->layout != NULL))
 			return NULL;
 		*memo = (struct roce_key_memo){ sge->lkey, grant };
+	} else if (memo->grant == NULL) {
+		__builtin_unreachable(); /* An empty memo's key is wider than any lkey. */
 	} else if (unlikely(!roce_grant_covers(memo->grant, sge->addr, end))) {
 		return NULL;
 	}
