@@ -25,8 +25,8 @@ enum interrupt {
 
 struct roce_sleeper {
 	_Atomic enum interrupt state;
-	pthread_mutex_t
-		lock; /* For changes of state: one thread may wait while another receives. */
+	/* For changes of state: one thread may wait while another receives. */
+	pthread_mutex_t lock;
 	int epoll; /* Has the queue's interrupt, or is -1. */
 	int watched; /* What turns readable for a frame; -1 for a worker without a queue. */
 	int waker;

@@ -36,8 +36,7 @@ add_rule(struct roce_steering *steering, const struct shape *shape, uint32_t gro
 	const struct rte_flow_action actions[] = { action, { .type = RTE_FLOW_ACTION_TYPE_END } };
 	struct rte_flow *rule = NULL;
 
-	/* net_tap cannot have tagged and untagged rules at one priority; some drivers have only 0.
-	 */
+	/* net_tap cannot mix tagged and untagged rules at a priority; some drivers have only 0. */
 	for (; rule == NULL && attr.priority <= shape->tagged; attr.priority++)
 		rule = rte_flow_create(steering->port_id, &attr, pattern, actions,
 				       &steering->error);

@@ -58,8 +58,7 @@ roce_ack_timer_heard(struct roce_qp *qp)
 	qp->errands &= ~ROCE_ERRAND_OLDEST;
 }
 
-/* Whether the last probe brought a standard peer on, but not to the end of what it had been sent.
- */
+/* Whether the last probe brought a standard peer on, but not to the end of what was sent. */
 static bool
 lost_more_than_one(const struct roce_qp *qp)
 {
@@ -71,8 +70,7 @@ lost_more_than_one(const struct roce_qp *qp)
 		       requester->next_psn - requester->unacked_psn;
 }
 
-/* Where nothing has been lost, the peer is probably just slow: ask before sending anything twice.
- */
+/* Where nothing has been lost, the peer is probably just slow: ask before resending. */
 static bool
 needs_oldest(const struct roce_qp *qp)
 {

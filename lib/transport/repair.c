@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The requester's part of selective recovery: it finds what is lost and has only that sent again.
- */
+/* The requester's part of selective recovery: it finds what is lost, and resends only that. */
 
 #include "transport/board.h"
 #include "transport/hold.h"
