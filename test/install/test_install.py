@@ -160,7 +160,8 @@ def test_a_subproject_builds_the_library_and_nothing_else(tmp_path):
     (user / "meson.build").write_text(project)
     shutil.copy(ROOT / "examples" / "write.c", user)
 
-    run("meson", "setup", "build", "--force-fallback-for=libroce", "-Ddebug=false", cwd=user)
+    quick = ["-Ddebug=false", "-Doptimization=0"]
+    run("meson", "setup", "build", "--force-fallback-for=libroce", *quick, cwd=user)
     targets = json.loads(run("meson", "introspect", "--targets", user / "build"))
     programs = [target["name"] for target in targets if "library" not in target["type"]]
     assert programs == ["write"]
