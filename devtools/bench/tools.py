@@ -72,8 +72,9 @@ def messages(ms: int, size: int, ns_each: int) -> int:
 
 def perftest(name: str, size: int) -> Tool:
     latency = name.endswith("_lat")
-    # The bandwidth tests post as roce-perf does.
-    options = f"-F -s {size}" + ("" if latency else " -t 256 -l 32 -Q 32 --noPeak")
+    # They post as roce-perf does, as far as they can.
+    pattern = " -t 32 -Q 32" if name == "ib_send_lat" else ""
+    options = f"-F -s {size}" + (pattern if latency else " -t 256 -l 32 -Q 32 --noPeak")
 
     def sample(host: Host, ms: int) -> float:
         line = [host.program("roce-run"), "--link", f"bench-{os.getpid()}", host.program(name)]

@@ -5,8 +5,8 @@
 #define FIRST_WINDOW 32 /* packets; plain RoCE starts at full speed */
 #define LEAST_WINDOW_SHIFT 4 /* a sixteenth of a packet */
 #define LONGEST_PAUSE_NS UINT64_C(4000000)
-/* Delay up to this, above the least that the path has shown, is not taken for a queue. */
-#define QUEUE_ALLOWANCE_NS 25000
+#define LEAST_ALLOWANCE_NS 5000
+#define MOST_ALLOWANCE_NS 25000
 #define LEAST_CUT 4 /* packets, or half the window */
 #define SLOW_ROUNDS 24 /* after a cut, as the queue may only look empty */
 #define LONGEST_RTT_NS (UINT32_MAX / 2)
@@ -97,11 +97,23 @@ loses_one_in(const struct roce_window *window, uint32_t count)
 	       window->recent_lost * count > window->recent_total;
 }
 
+/*
+ * Delay up to this, above the least that the path has shown, is not taken for a queue. It is small
+ * on a short path, where a queue only adds to the packets that each loss has the peer hold.
+ */
+static uint64_t
+queue_allowance(const struct roce_window *window)
+{
+	return RTE_MIN((uint64_t)window->least_rtt + LEAST_ALLOWANCE_NS,
+		       (uint64_t)MOST_ALLOWANCE_NS);
+}
+
 /* The window after a round with losses, which alone are no reason to shrink it. */
 static uint64_t
 shrunk(const struct roce_window *window, uint32_t mtu, uint32_t delivered)
 {
-	uint64_t bytes = window->bytes, target = (uint64_t)window->least_rtt + QUEUE_ALLOWANCE_NS;
+	uint64_t bytes = window->bytes,
+		 target = (uint64_t)window->least_rtt + queue_allowance(window);
 
 	if (window->rtt > HIDDEN_QUEUE_NS && loses_one_in(window, SUSPECT_LOSS))
 		bytes /= 2;
@@ -128,7 +140,7 @@ grown(const struct roce_window *window, uint32_t mtu, uint32_t delivered)
 			return bytes;
 		if (window->wary_rounds == 0)
 			return RTE_MIN(2 * bytes, usual);
-		if (queued > QUEUE_ALLOWANCE_NS || window->since_cut < SLOW_ROUNDS)
+		if (queued > queue_allowance(window) || window->since_cut < SLOW_ROUNDS)
 			return bytes + RTE_MIN(mtu / 2, bytes / 4);
 		return RTE_MIN(bytes + RTE_MAX(bytes / 8, RTE_MIN(bytes, mtu)), usual);
 	}
