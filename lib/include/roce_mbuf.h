@@ -61,8 +61,8 @@ unsigned int roce_post_recv_mbufs(struct roce_qp *qp, struct rte_mbuf *const *mb
 unsigned int roce_post_srq_recv_mbufs(struct roce_srq *srq, struct rte_mbuf *const *mbufs,
 				      unsigned int count, unsigned int flags);
 
-#define ROCE_WC_WITH_MBUF (1u << 30) /**< In `wc_flags`, also after an error: `wr_id` is an mbuf. \
-				      */
+/** In `wc_flags`, also after an error: `wr_id` is an mbuf. */
+#define ROCE_WC_WITH_MBUF (1u << 30)
 
 /**
  * The mbuf of a polled completion, which the caller must free; NULL if it has none. Its data is

@@ -93,8 +93,12 @@ serve_connected(struct roce_qp *qp, int quantum)
 		more |= roce_requester_send(qp, mac, RTE_MIN(quantum, outbox->room));
 	if (qp->responder.owed_syndrome == 0 || roce_answers_owed(qp))
 		return more;
-	/* A lone reply does not even wait for the ACK to be built. */
-	if (outbox->link.count == 1 && qp->worker->nb_ready == 0)
+	/*
+	 * A lone reply to a receive does not even wait for the ACK to be built. A reply to a WRITE
+	 * does: the peer may stop polling at the ACK, and must not answer the reply before it has
+	 * both.
+	 */
+	if (outbox->link.count == 1 && qp->worker->nb_ready == 0 && qp->worker->completed_receive)
 		roce_outbox_flush(qp->worker);
 	return roce_ack_send(qp, mac) || more;
 }

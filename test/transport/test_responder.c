@@ -53,6 +53,39 @@ TEST(a_burst_gets_one_ack)
 	expect_silence();
 }
 
+static const struct roce_link_ops *plain_ops;
+static unsigned int nb_bursts;
+
+static uint16_t
+count_burst(struct roce_link *link, uint16_t queue, struct rte_mbuf **frames, uint16_t count)
+{
+	nb_bursts++;
+	return plain_ops->tx(link, queue, frames, count);
+}
+
+/* A program that spins on memory, as ib_write_lat does, polls only until its own completion. */
+TEST(the_reply_to_a_write_and_its_ack_leave_together)
+{
+	static struct roce_link_ops ops;
+	struct packet packet;
+
+	SCRIPT();
+	plain_ops = net->node[1].link.ops;
+	ops = *plain_ops;
+	ops.tx = count_burst;
+	packet = rdma_request(OP_WRITE_ONLY, 0, 0, 8);
+	vnet_inject_packet(net, &packet);
+	net->now += net->conf.delay;
+	assert_int_equal(roce_worker_poll_holding(roce_dev_worker(b->dev, 0)), 2);
+	post(b, ROCE_WR_WRITE, 8, 8);
+	net->node[1].link.ops = &ops;
+	roce_worker_flush(roce_dev_worker(b->dev, 0));
+	net->node[1].link.ops = plain_ops;
+	assert_int_equal(nb_bursts, 1);
+	expect_frame(OP_WRITE_ONLY, 0);
+	expect_ack(0);
+}
+
 TEST(a_holding_poll_lets_a_reply_go_before_the_ack)
 {
 	struct packet packet;
@@ -298,6 +331,7 @@ main(void)
 		SCENE(a_gap_gets_one_nak_then_silence),
 		SCENE(the_psn_is_checked_before_all_else),
 		SCENE(a_burst_gets_one_ack),
+		SCENE(the_reply_to_a_write_and_its_ack_leave_together),
 		SCENE(a_holding_poll_lets_a_reply_go_before_the_ack),
 		SCENE(a_send_takes_its_receive_at_the_first_packet),
 		SCENE(a_write_takes_its_receive_at_the_immediate),
