@@ -5,7 +5,7 @@
 #define FIRST_WINDOW 32 /* packets; plain RoCE starts at full speed */
 #define LEAST_WINDOW_SHIFT 4 /* a sixteenth of a packet */
 #define LONGEST_PAUSE_NS UINT64_C(4000000)
-#define LEAST_ALLOWANCE_NS 5000
+#define LEAST_ALLOWANCE_NS 2500
 #define MOST_ALLOWANCE_NS 25000
 #define LEAST_CUT 4 /* packets, or half the window */
 #define SLOW_ROUNDS 24 /* after a cut, as the queue may only look empty */
@@ -104,7 +104,7 @@ loses_one_in(const struct roce_window *window, uint32_t count)
 static uint64_t
 queue_allowance(const struct roce_window *window)
 {
-	return RTE_MIN((uint64_t)window->least_rtt + LEAST_ALLOWANCE_NS,
+	return RTE_MIN(window->least_rtt * UINT64_C(9) / 8 + LEAST_ALLOWANCE_NS,
 		       (uint64_t)MOST_ALLOWANCE_NS);
 }
 
