@@ -4,6 +4,8 @@
 #include "events.h"
 #include "progress.h"
 
+#define CHUNK 32
+
 static __rte_always_inline int
 convert_send(const struct ibv_qp *qp, const struct ibv_send_wr *wr, struct roce_send_wr *to)
 {
@@ -48,15 +50,27 @@ post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr
 	bool wrote = false;
 
 	if (likely(ret == 0)) {
-		for (; wr != NULL; wr = wr->next, count++) {
-			struct roce_send_wr native;
+		while (wr != NULL && ret == 0) {
+			struct roce_send_wr native[CHUNK];
+			struct ibv_send_wr *given[CHUNK];
+			unsigned int ready = 0, taken;
 
-			if (unlikely(convert_send(qp, wr, &native) < 0 ||
-				     roce_post_send(verbs_qp(qp)->native, &native, 1) == 0)) {
-				ret = -rte_errno;
-				break;
+			/* In bursts, which libroce checks faster than single requests. */
+			for (; wr != NULL && ready < CHUNK; wr = wr->next) {
+				ret = convert_send(qp, wr, &native[ready]);
+				if (unlikely(ret < 0))
+					break;
+				given[ready++] = wr;
 			}
-			wrote = wr->opcode == IBV_WR_RDMA_WRITE;
+			if (unlikely(ready == 0))
+				break;
+			taken = roce_post_send(verbs_qp(qp)->native, native, ready);
+			if (unlikely(taken < ready)) {
+				ret = -rte_errno;
+				wr = given[taken];
+			}
+			count += taken;
+			wrote = native[ready - 1].opcode == ROCE_WR_WRITE;
 		}
 		verbs_progress_posted(count, wrote);
 		verbs_leave_quickly();

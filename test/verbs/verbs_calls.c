@@ -239,6 +239,30 @@ TEST(a_type_2_window_shows_its_new_key)
 	assert_int_equal(rig_complete(&rig, IBV_WC_MW_BIND_ERR).opcode, IBV_WC_BIND_MW);
 }
 
+TEST(a_long_list_stops_at_the_request_that_is_refused)
+{
+	struct ibv_sge sge = rig_word(&rig, 0);
+	struct ibv_send_wr list[50], *bad = NULL;
+
+	rig.words[0] = 7;
+	for (unsigned int i = 0; i < 50; i++) {
+		rig.words[1 + i] = 0;
+		list[i] = (struct ibv_send_wr){
+			.next = i + 1 < 50 ? &list[i + 1] : NULL,
+			.sg_list = &sge,
+			.num_sge = i == 40 ? 1000 : 1,
+			.opcode = IBV_WR_RDMA_WRITE,
+			.send_flags = i == 39 ? IBV_SEND_SIGNALED : 0,
+			.wr.rdma = { ADDRESS(1 + i), rig.mr->rkey },
+		};
+	}
+	assert_int_equal(ibv_post_send(near, list, &bad), EINVAL);
+	assert_ptr_equal(bad, &list[40]);
+	rig_complete(&rig, IBV_WC_SUCCESS);
+	for (unsigned int i = 0; i < 50; i++)
+		assert_int_equal(rig.words[1 + i], i < 40 ? 7 : 0);
+}
+
 TEST(a_list_stops_at_its_bad_request)
 {
 	struct ibv_send_wr second = { .opcode = IBV_WR_TSO }, *bad = NULL;
@@ -569,6 +593,7 @@ main(void)
 		CASE(newer_calls_are_refused),
 		CASE(a_damaged_object_is_refused),
 		CASE(a_type_2_window_shows_its_new_key),
+		CASE(a_long_list_stops_at_the_request_that_is_refused),
 		CASE(a_list_stops_at_its_bad_request),
 		CASE(a_batch_carries_each_operation),
 		CASE(a_batch_is_posted_whole_or_not_at_all),
