@@ -4,18 +4,18 @@
 #include <err.h>
 #include <errno.h>
 #include <sched.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <rte_alarm.h>
 #include <rte_common.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_ethdev.h>
 #include <rte_launch.h>
+
+#include "intr_thread.h"
 
 struct app_args
 app_args_split(int argc, char **argv)
@@ -115,32 +115,11 @@ has_memif_port(void)
 	return false;
 }
 
-struct errand {
-	void (*run)(void *argument);
-	void *argument;
-	sem_t done;
-};
-
-static void
-run_errand(void *argument)
-{
-	struct errand *errand = argument;
-
-	errand->run(errand->argument);
-	sem_post(&errand->done);
-}
-
 void
 app_eal_between_interrupts(void (*run)(void *argument), void *argument)
 {
-	struct errand errand = { .run = run, .argument = argument };
-
-	sem_init(&errand.done, 0, 0);
-	if (rte_eal_alarm_set(1, run_errand, &errand) != 0)
+	if (!roce_intr_thread_run(run, argument))
 		errx(EXIT_FAILURE, "cannot reach DPDK's interrupt thread");
-	while (sem_wait(&errand.done) != 0)
-		continue;
-	sem_destroy(&errand.done);
 }
 
 static void

@@ -6,6 +6,7 @@ roce_sources += files(
         'iface.c',
         'iface_address.c',
         'iface_socket.c',
+        'intr_thread.c',
         'kernel_iface.c',
         'pfc.c',
         'pool.c',

@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The link calls of a started port. */
-#include <unistd.h>
-
-#include <rte_alarm.h>
-
-#include "common/alloc.h"
-#include "pool.h"
 #include "port.h"
+#include "common/alloc.h"
+#include "intr_thread.h"
+#include "pool.h"
 #include "sleep.h"
 
 static uint16_t
@@ -121,18 +118,13 @@ stop_now(void *argument)
 
 	if (rte_eth_dev_stop(port->id) != 0)
 		ROCE_LOG(WARNING, "port %u did not stop", port->id);
-	sem_post(&port->stopped);
 }
 
 static void
 stop(struct roce_port *port)
 {
-	sem_init(&port->stopped, 0, 0);
-	/* An alarm runs on the interrupt thread, so it cannot overlap a handler there. */
-	if (!port->traits.stop_races || rte_eal_alarm_set(1, stop_now, port) != 0)
+	if (!port->traits.stop_races || !roce_intr_thread_run(stop_now, port))
 		stop_now(port);
-	TEMP_FAILURE_RETRY(sem_wait(&port->stopped));
-	sem_destroy(&port->stopped);
 	if (port->traits.single_use)
 		roce_port_remove(port->id);
 }

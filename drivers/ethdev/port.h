@@ -3,7 +3,6 @@
 #define ROCE_ETHDEV_PORT_H
 
 #include <pthread.h>
-#include <semaphore.h>
 
 #include <roce_ethdev.h>
 
@@ -26,7 +25,6 @@ struct roce_port {
 	void (*closed)(void *owner); /* If not NULL, called after the link has closed. */
 	void *owner;
 	pthread_mutex_t control_lock; /* No ethdev control call is thread-safe. */
-	sem_t stopped;
 	struct roce_port_traits traits;
 	rte_spinlock_t tx_lock __rte_cache_aligned; /* For workers that share a queue. */
 };
