@@ -209,7 +209,7 @@ run_threads(unsigned int workers)
 
 /* Each worker's peer is the next worker of the other device, so frames must change hands. */
 static void
-run_traffic(struct roce_link *links[2], bool ipv6, enum ibv_mtu path_mtu)
+run_traffic(struct roce_link *links[2], bool ipv6, enum ibv_mtu path_mtu, bool hashed)
 {
 	static const char *const addresses[2][2] = { { "192.0.2.1/24", "192.0.2.2/24" },
 						     { "2001:db8::1/64", "2001:db8::2/64" } };
@@ -239,7 +239,9 @@ run_traffic(struct roce_link *links[2], bool ipv6, enum ibv_mtu path_mtu)
 		roce_dev_counters(devs[side], &counters);
 		assert_int_equal(counters.value[ROCE_CNT_RX_DROP_ICRC], 0);
 		assert_int_equal(counters.value[ROCE_CNT_RX_DROP_TRUNCATED], 0);
-		assert_int_equal(counters.value[ROCE_CNT_RX_HANDED_OFF] > 0, workers > 1);
+		/* A hash of random ports may happen to bring each flow to its own worker. */
+		if (!hashed)
+			assert_int_equal(counters.value[ROCE_CNT_RX_HANDED_OFF] > 0, workers > 1);
 	}
 	roce_dev_close(devs[1]);
 	roce_dev_close(devs[0]);
@@ -328,7 +330,8 @@ run_scenario(void **state)
 	struct roce_link *links[2];
 
 	scenario->open(scenario, links);
-	run_traffic(links, scenario->ipv6, scenario->path_mtu);
+	run_traffic(links, scenario->ipv6, scenario->path_mtu,
+		    strstr(scenario->arguments, "qpairs=") != NULL);
 }
 
 int
