@@ -41,9 +41,9 @@ roce_psn_set_add_range(struct roce_psn_set *set, uint32_t first, uint32_t count)
 	count = RTE_MIN(count, (uint32_t)ROCE_PSN_SPAN);
 	while (count != 0) {
 		uint32_t part = RTE_MIN(count, 64 - first % 64);
+		uint64_t bits = part < 64 ? (UINT64_C(1) << part) - 1 : UINT64_MAX;
 
-		/* cppcheck-suppress shiftTooManyBits ; `part` is 1 to 64 */
-		set->words[roce_psn_slot(first) / 64] |= UINT64_MAX >> (64 - part) << first % 64;
+		set->words[roce_psn_slot(first) / 64] |= bits << first % 64;
 		first += part;
 		count -= part;
 	}
