@@ -93,6 +93,8 @@ poll_once(struct roce_worker *worker, bool hold)
 		transmit(worker);
 	}
 	count = link->ops->rx(link, worker->index, frames, ROCE_BURST);
+	/* Before the guard, whose fence waits for the port's stores to lines of another core. */
+	roce_prefetch_burst(worker, frames, count);
 	if (!sending) {
 		if (count == 0 && rte_ring_empty(worker->handoff) &&
 		    worker->now < timer_deadline(worker))
@@ -106,6 +108,7 @@ poll_once(struct roce_worker *worker, bool hold)
 	if (unlikely(!rte_ring_empty(worker->handoff))) {
 		handed = rte_ring_sc_dequeue_burst(worker->handoff, (void **)frames, ROCE_BURST,
 						   NULL);
+		roce_prefetch_burst(worker, frames, handed);
 		roce_receive_burst(worker, frames, handed, false);
 	}
 	/* After receiving, so that an ACK that was waiting in the link forestalls its timeout. */

@@ -8,9 +8,6 @@
 #include "transport/train.h"
 #include "wire/parse.h"
 
-/* In frames. Prefetches beyond the CPU's miss buffers are dropped. */
-#define PREFETCH_AHEAD 10u
-
 static const enum roce_counter drop_for_verdict[] = {
 	[ROCE_FRAME_TRUNCATED] = ROCE_CNT_RX_DROP_TRUNCATED,
 	[ROCE_FRAME_MALFORMED] = ROCE_CNT_RX_DROP_MALFORMED,
@@ -32,17 +29,6 @@ join_segments(struct roce_worker *worker, const struct rte_mbuf *frame, uint32_t
 	roce_worker_finish_copy(worker);
 	*length = RTE_MIN(frame->pkt_len, (uint32_t)sizeof(worker->rx_scratch));
 	return rte_pktmbuf_read(frame, 0, *length, worker->rx_scratch);
-}
-
-/* Guessing where the data lies saves waiting for the mbuf to say so. */
-static __rte_always_inline void
-prefetch_headers(const struct roce_worker *worker, const struct rte_mbuf *frame)
-{
-	const char *data = (const char *)frame + worker->outbox.data_offset;
-
-	rte_prefetch0(frame);
-	rte_prefetch0(data);
-	rte_prefetch0(data + RTE_CACHE_LINE_SIZE);
 }
 
 static __rte_always_inline bool
@@ -84,23 +70,26 @@ receive_train(struct roce_qp *qp, const struct roce_packet *packet, struct rte_m
 	const uint32_t vlan = stripped_vlan(frames[0]);
 	const uint8_t *bytes[ROCE_BURST];
 	struct roce_train train = { packet, bytes, frames, 0 };
-	uint32_t alike;
+	uint32_t alike, taken;
 
 	bytes[0] = packet->frame;
 	for (alike = 1; alike < count; alike++) {
 		const struct rte_mbuf *frame = frames[alike];
 
-		if (alike + PREFETCH_AHEAD < count)
-			prefetch_headers(worker, frames[alike + PREFETCH_AHEAD]);
+		if (alike + ROCE_PREFETCH_AHEAD < count)
+			roce_prefetch_headers(worker, frames[alike + ROCE_PREFETCH_AHEAD]);
 		if (!is_same_size(frame, frames[0]) || stripped_vlan(frame) != vlan)
 			break;
 		bytes[alike] = rte_pktmbuf_mtod(frame, const uint8_t *);
 	}
 	train.count = 1 + worker->kernel.check_train(packet, &bytes[1], alike - 1);
 	if (packet->flags & ROCE_F_DETH)
-		return roce_datagram_receive_train(qp, &train);
-	return packet->flags & ROCE_F_REQUEST ? roce_responder_receive_train(qp, &train)
-					      : roce_completer_receive_train(qp, &train);
+		taken = roce_datagram_receive_train(qp, &train);
+	else if (packet->flags & ROCE_F_REQUEST)
+		taken = roce_responder_receive_train(qp, &train);
+	else
+		taken = roce_completer_receive_train(qp, &train);
+	return likely(taken == train.count) ? taken : roce_train_receive_rest(qp, &train, taken);
 }
 
 /*
@@ -212,13 +201,11 @@ roce_receive_burst(struct roce_worker *worker, struct rte_mbuf **frames, uint32_
 	uint32_t nb_others = 0;
 	uint64_t bytes = 0;
 
-	for (uint32_t i = 0; i < RTE_MIN(count, PREFETCH_AHEAD); i++)
-		prefetch_headers(worker, frames[i]);
 	for (uint32_t i = 0, taken; i < count; i += taken) {
 		uint64_t length = frames[i]->pkt_len;
 
-		if (i + PREFETCH_AHEAD < count)
-			prefetch_headers(worker, frames[i + PREFETCH_AHEAD]);
+		if (i + ROCE_PREFETCH_AHEAD < count)
+			roce_prefetch_headers(worker, frames[i + ROCE_PREFETCH_AHEAD]);
 		if (i + 1 < count)
 			prefetch_payload(frames[i + 1]);
 		taken = receive_frames(worker, &frames[i], count - i, may_hand_off);

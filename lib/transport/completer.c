@@ -233,7 +233,6 @@ take_read_response(struct roce_qp *qp, struct roce_key_memo *memo, const struct 
 		return IBV_WC_LOC_PROT_ERR;
 	if (likely(wqe->opcode != ROCE_WR_READ_INV) || psn + 1 != wqe->end_psn)
 		return IBV_WC_SUCCESS;
-	*memo = ROCE_NO_KEY_MEMO;
 	return roce_transport_invalidate(qp, wqe->sges[0].lkey, false) ? IBV_WC_SUCCESS
 								       : IBV_WC_MW_BIND_ERR;
 }
@@ -256,10 +255,10 @@ take_atomic_ack(struct roce_qp *qp, struct roce_key_memo *memo, const struct roc
 }
 
 static __rte_always_inline void
-receive_answer(struct roce_qp *qp, struct roce_key_memo *memo, const struct roce_packet *packet,
-	       uint32_t psn)
+receive_answer(struct roce_qp *qp, const struct roce_packet *packet, uint32_t psn)
 {
 	struct roce_requester *requester = &qp->requester;
+	struct roce_key_memo memo = ROCE_NO_KEY_MEMO;
 	enum ibv_wc_status status = IBV_WC_BAD_RESP_ERR;
 	const struct roce_send_wqe *wqe;
 	uint8_t asked;
@@ -271,9 +270,9 @@ receive_answer(struct roce_qp *qp, struct roce_key_memo *memo, const struct roce
 	wqe = roce_ring_at(&qp->sq, qp->sq.tail);
 	asked = roce_wr_kinds[wqe->opcode].wire;
 	if (asked == ROCE_F_READ && (packet->flags & ROCE_F_READ_RESPONSE))
-		status = take_read_response(qp, memo, wqe, packet, psn);
+		status = take_read_response(qp, &memo, wqe, packet, psn);
 	else if (asked == ROCE_F_ATOMIC && (packet->flags & ROCE_F_ATOMIC_ACK))
-		status = take_atomic_ack(qp, memo, wqe, packet);
+		status = take_atomic_ack(qp, &memo, wqe, packet);
 	if (unlikely(status != IBV_WC_SUCCESS)) {
 		roce_transport_fail_send(qp, status);
 		return;
@@ -289,15 +288,13 @@ receive_answer(struct roce_qp *qp, struct roce_key_memo *memo, const struct roce
 		retire_to(qp, psn);
 	}
 	progress(qp, psn);
-	if (unlikely(requester->hold != NULL)) {
+	if (unlikely(requester->hold != NULL))
 		roce_hold_release(qp, &requester->hold, &requester->unacked_psn,
 				  roce_completer_receive);
-		*memo = ROCE_NO_KEY_MEMO;
-	}
 }
 
-static __rte_always_inline void
-receive(struct roce_qp *qp, const struct roce_packet *packet, struct roce_key_memo *memo)
+__rte_noinline void
+roce_completer_receive(struct roce_qp *qp, const struct roce_packet *packet)
 {
 	struct roce_requester *requester = &qp->requester;
 	uint32_t ahead = roce_packet_ahead(packet, requester->unacked_psn);
@@ -309,7 +306,7 @@ receive(struct roce_qp *qp, const struct roce_packet *packet, struct roce_key_me
 		return;
 	}
 	if ((packet->flags & ROCE_F_ACK) == 0) {
-		receive_answer(qp, memo, packet, psn);
+		receive_answer(qp, packet, psn);
 		return;
 	}
 	syndrome = *(const uint8_t *)roce_packet_ext(packet);
@@ -319,23 +316,56 @@ receive(struct roce_qp *qp, const struct roce_packet *packet, struct roce_key_me
 		miss_response(qp, NULL, psn + 1);
 }
 
-__rte_noinline void
-roce_completer_receive(struct roce_qp *qp, const struct roce_packet *packet)
+/* Takes only the whole answer to the oldest request. */
+static __rte_always_inline bool
+take_answer(struct roce_qp *qp, const struct roce_packet *packet, struct roce_ride *ride)
 {
-	receive(qp, packet, &ROCE_NO_KEY_MEMO);
+	const struct roce_send_wqe *wqe = roce_ring_at(&qp->sq, qp->sq.tail);
+
+	if (!roce_ride_expects(ride, packet) || wqe->first_psn != ride->psn ||
+	    wqe->end_psn != ride->psn + 1)
+		return false;
+	if (packet->flags & ROCE_F_READ_RESPONSE) {
+		if (wqe->opcode != ROCE_WR_READ ||
+		    take_read_response(qp, &ride->memo, wqe, packet, ride->psn) != IBV_WC_SUCCESS)
+			return false;
+	} else if (roce_wr_kinds[wqe->opcode].wire != ROCE_F_ATOMIC ||
+		   take_atomic_ack(qp, &ride->memo, wqe, packet) != IBV_WC_SUCCESS) {
+		return false;
+	}
+	roce_complete_send(qp, wqe);
+	return true;
+}
+
+static __rte_always_inline uint32_t
+take_answers(struct roce_qp *qp, const struct roce_train *train, uint16_t flags)
+{
+	struct roce_requester *requester = &qp->requester;
+	struct roce_ride ride = { ROCE_NO_KEY_MEMO, requester->unacked_psn, 0 };
+	uint32_t count = RTE_MIN(train->count, requester->highest_psn - requester->unacked_psn);
+
+	count = roce_train_take(qp, train, 0, count, flags, &ride, take_answer);
+	if (likely(count != 0)) {
+		requester->reads_in_flight -= count;
+		retire_to(qp, ride.psn);
+		progress(qp, ride.psn);
+	}
+	return count;
 }
 
 uint32_t
 roce_completer_receive_train(struct roce_qp *qp, const struct roce_train *train)
 {
+	const struct roce_requester *requester = &qp->requester;
+
+	if (unlikely(requester->next_psn != requester->highest_psn || requester->hold != NULL))
+		return 0;
 	switch (train->first->flags) {
 	case ROCE_F_ONLY | ROCE_F_READ_RESPONSE | ROCE_F_AETH:
-		return roce_train_receive(
-			qp, train, ROCE_F_ONLY | ROCE_F_READ_RESPONSE | ROCE_F_AETH, receive);
+		return take_answers(qp, train, ROCE_F_ONLY | ROCE_F_READ_RESPONSE | ROCE_F_AETH);
 	case ROCE_F_ONLY | ROCE_F_ATOMIC_ACK | ROCE_F_AETH:
-		return roce_train_receive(qp, train, ROCE_F_ONLY | ROCE_F_ATOMIC_ACK | ROCE_F_AETH,
-					  receive);
+		return take_answers(qp, train, ROCE_F_ONLY | ROCE_F_ATOMIC_ACK | ROCE_F_AETH);
 	default:
-		return roce_train_receive_any(qp, train);
+		return 0;
 	}
 }

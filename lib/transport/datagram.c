@@ -11,6 +11,7 @@
 
 #define USE_OWN_QKEY 0x80000000u
 #define VLAN_PRIORITY_SHIFT 13
+#define DELIVERED ROCE_NB_COUNTERS
 
 static __rte_always_inline void
 set_extensions(struct roce_head *head, const struct roce_qp *qp, const struct roce_send_wqe *wqe)
@@ -44,10 +45,11 @@ check_send(const struct roce_qp *qp, const struct roce_send_wqe *wqe)
 }
 
 static __rte_always_inline void
-move_on(struct roce_qp *qp)
+move_on(struct roce_qp *qp, uint32_t count)
 {
-	qp->requester.next_wqe++;
-	qp->requester.highest_psn = ++qp->requester.next_psn;
+	qp->requester.next_wqe += count;
+	qp->requester.next_psn += count;
+	qp->requester.highest_psn = qp->requester.next_psn;
 }
 
 /* One peer that does not answer is no reason to stop sending to the others. */
@@ -58,7 +60,7 @@ skip_unresolved(struct roce_qp *qp, const struct roce_next_hop *hop, uint64_t ma
 		return false;
 	roce_worker_count(qp->worker, ROCE_CNT_UNREACHABLE);
 	roce_fail_send(qp, IBV_WC_RETRY_EXC_ERR);
-	move_on(qp);
+	move_on(qp, 1);
 	/* The rest of what is queued for that peer fails without another wait. */
 	qp->requester.neighbour_waits = roce_requester_has_work(qp);
 	/* That rest may never end, and must not keep the peer from being asked again. */
@@ -94,10 +96,9 @@ send_followers(struct roce_qp *qp, const struct roce_head *head, const struct ro
 	}
 	count = roce_train_send(qp->worker, &leader->ud.ah->path, head, leader->length, cars,
 				count);
-	for (uint32_t i = 0; i < count; i++) {
-		move_on(qp);
+	move_on(qp, count);
+	for (uint32_t i = 0; i < count; i++)
 		roce_complete_send(qp, roce_ring_at(&sq, sq.tail + i));
-	}
 	return count;
 }
 
@@ -132,7 +133,7 @@ roce_datagram_send(struct roce_qp *qp, int budget)
 			roce_send_in_place(qp, path, &head, wqe);
 		else if (!roce_outbox_send(qp->worker, path, &head, payload, wqe->length))
 			break;
-		move_on(qp);
+		move_on(qp, 1);
 		roce_complete_send(qp, wqe);
 		if (unlikely(qp->params.rate_limit != 0)) {
 			if (roce_requester_pace(qp, wqe->length))
@@ -203,34 +204,23 @@ store_datagram(struct roce_qp *qp, struct roce_key_memo *memo, const struct roce
 	return true;
 }
 
-static __rte_always_inline void
-receive(struct roce_qp *qp, const struct roce_packet *packet, struct roce_key_memo *memo)
+/* Returns DELIVERED, or the counter of a drop, which has changed nothing. */
+static __rte_always_inline enum roce_counter
+deliver(struct roce_qp *qp, const struct roce_packet *packet, struct roce_key_memo *memo)
 {
 	const struct roce_deth *deth = roce_packet_ext(packet);
 	const struct roce_recv_wqe *wqe = roce_recv_peek(qp);
 	uint32_t qkey = qp->type == ROCE_QPT_GSI ? ROCE_GSI_QKEY : qp->params.qkey;
-	struct roce_worker *worker = qp->worker;
 	struct ibv_wc *wc;
 
-	if (unlikely(rte_be_to_cpu_32(deth->qkey) != qkey)) {
-		roce_worker_count(worker, ROCE_CNT_RX_DROP_QKEY);
-		return;
-	}
-	if (unlikely(wqe == NULL)) {
-		roce_worker_count(worker, ROCE_CNT_RX_DROP_NO_RECV);
-		return;
-	}
-	/* Anyone can send to a UD QP, so a datagram that is too long must not stop it. */
-	if (unlikely(ROCE_GRH_SIZE + packet->length > wqe->length)) {
-		roce_worker_count(worker, ROCE_CNT_RX_DROP_INVALID);
-		return;
-	}
-	if (unlikely(!store_datagram(qp, memo, wqe, packet))) {
-		roce_worker_count(worker, ROCE_CNT_RX_DROP_ACCESS);
-		roce_fail_recv(qp, IBV_WC_LOC_PROT_ERR);
-		roce_transport_stop(qp);
-		return;
-	}
+	if (unlikely(rte_be_to_cpu_32(deth->qkey) != qkey))
+		return ROCE_CNT_RX_DROP_QKEY;
+	if (unlikely(wqe == NULL))
+		return ROCE_CNT_RX_DROP_NO_RECV;
+	if (unlikely(ROCE_GRH_SIZE + packet->length > wqe->length))
+		return ROCE_CNT_RX_DROP_INVALID;
+	if (unlikely(!store_datagram(qp, memo, wqe, packet)))
+		return ROCE_CNT_RX_DROP_ACCESS;
 	wc = roce_complete_recv(qp, wqe, packet, ROCE_GRH_SIZE + packet->length);
 	if (likely(wc != NULL)) {
 		wc->wc_flags |= IBV_WC_GRH;
@@ -238,22 +228,37 @@ receive(struct roce_qp *qp, const struct roce_packet *packet, struct roce_key_me
 		wc->slid = roce_packet_vlan_id(packet);
 		wc->sl = (uint16_t)packet->vlan >> VLAN_PRIORITY_SHIFT;
 	}
+	return DELIVERED;
 }
 
 __rte_noinline void
 roce_datagram_receive(struct roce_qp *qp, const struct roce_packet *packet)
 {
-	receive(qp, packet, &ROCE_NO_KEY_MEMO);
+	enum roce_counter drop = deliver(qp, packet, &ROCE_NO_KEY_MEMO);
+
+	if (likely(drop == DELIVERED))
+		return;
+	roce_worker_count(qp->worker, drop);
+	/* Anyone can send to a UD QP, so only a fault of our own stops it, not a long datagram. */
+	if (drop == ROCE_CNT_RX_DROP_ACCESS) {
+		roce_fail_recv(qp, IBV_WC_LOC_PROT_ERR);
+		roce_transport_stop(qp);
+	}
+}
+
+static __rte_always_inline bool
+take_datagram(struct roce_qp *qp, const struct roce_packet *packet, struct roce_ride *ride)
+{
+	return deliver(qp, packet, &ride->memo) == DELIVERED;
 }
 
 uint32_t
 roce_datagram_receive_train(struct roce_qp *qp, const struct roce_train *train)
 {
-	switch (train->first->flags) {
-	case ROCE_F_ONLY | ROCE_F_SEND | ROCE_F_DETH:
-		return roce_train_receive(qp, train, ROCE_F_ONLY | ROCE_F_SEND | ROCE_F_DETH,
-					  receive);
-	default:
-		return roce_train_receive_any(qp, train);
-	}
+	const uint16_t plain = ROCE_F_ONLY | ROCE_F_SEND | ROCE_F_DETH;
+	struct roce_ride ride = { .memo = ROCE_NO_KEY_MEMO };
+
+	if (train->first->flags != plain)
+		return 0;
+	return roce_train_take(qp, train, 0, train->count, plain, &ride, take_datagram);
 }

@@ -15,6 +15,7 @@ roce_sources += files(
         'request_train.c',
         'requester.c',
         'responder.c',
+        'responder_train.c',
         'scheduler.c',
         'stall.c',
         'throttle.c',

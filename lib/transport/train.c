@@ -39,15 +39,19 @@ roce_train_send(struct roce_worker *worker, const struct roce_path *path,
 	return count;
 }
 
-static void
+static bool
 receive_alone(struct roce_qp *qp, const struct roce_packet *packet,
-	      struct roce_key_memo *memo __rte_unused)
+	      struct roce_ride *ride __rte_unused)
 {
+	if (qp->state == IBV_QPS_ERR)
+		return false;
 	roce_transport_receive(qp, packet);
+	return true;
 }
 
 uint32_t
-roce_train_receive_any(struct roce_qp *qp, const struct roce_train *train)
+roce_train_receive_rest(struct roce_qp *qp, const struct roce_train *train, uint32_t first)
 {
-	return roce_train_receive(qp, train, train->first->flags, receive_alone);
+	return roce_train_take(qp, train, first, train->count, train->first->flags,
+			       &(struct roce_ride){ 0 }, receive_alone);
 }

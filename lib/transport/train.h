@@ -104,31 +104,45 @@ struct roce_train {
 	uint32_t count;
 };
 
+/* What the packets of one train have in common as they are taken. */
+struct roce_ride {
+	struct roce_key_memo memo;
+	uint32_t psn; /* that the packet in hand should have */
+	rte_be32_t psn_words; /* those of the packets so far, ORed, for their AckReq bits */
+};
+
+static __rte_always_inline bool
+roce_ride_expects(const struct roce_ride *ride, const struct roce_packet *packet)
+{
+	return ((rte_be_to_cpu_32(packet->bth->psn) ^ ride->psn) & ROCE_24_BITS) == 0;
+}
+
 /*
- * Gives `receive` each packet until the QP stops, and returns how many. With `flags` a constant, it
- * makes a copy of `receive` for one opcode. Whatever may invalidate a key must clear the memo.
+ * Gives `take` the packets from `first` up to `end` until it refuses one, and returns that one's
+ * index. With `flags` a constant, it makes a copy of `take` for one opcode.
  */
 static __rte_always_inline uint32_t
-roce_train_receive(struct roce_qp *qp, const struct roce_train *train, uint16_t flags,
-		   void (*receive)(struct roce_qp *qp, const struct roce_packet *packet,
-				   struct roce_key_memo *memo))
+roce_train_take(struct roce_qp *qp, const struct roce_train *train, uint32_t first, uint32_t end,
+		uint16_t flags, struct roce_ride *ride,
+		bool (*take)(struct roce_qp *qp, const struct roce_packet *packet,
+			     struct roce_ride *ride))
 {
-	const struct roce_packet first = *train->first;
+	const struct roce_packet leader = *train->first;
 	const struct roce_train cars = *train;
-	struct roce_key_memo memo = ROCE_NO_KEY_MEMO;
 	struct roce_worker *worker = qp->worker;
 	uint32_t n;
 
-	if (first.length >= ROCE_LARGE_PAYLOAD)
+	if (leader.length >= ROCE_LARGE_PAYLOAD)
 		__builtin_unreachable();
-	for (n = 0; n < cars.count && qp->state != IBV_QPS_ERR; n++) {
-		struct roce_packet packet = first;
+	for (n = first; n < end; n++, ride->psn++) {
+		struct roce_packet packet = leader;
 
 		packet.flags = flags;
 		roce_packet_move(&packet, cars.bytes[n]);
 		if (flags & (ROCE_F_SEND | ROCE_F_IMM))
 			worker->frame = cars.frames[n];
-		receive(qp, &packet, &memo);
+		if (unlikely(!take(qp, &packet, ride)))
+			break;
 		roce_worker_finish_copy(worker);
 		if (flags & (ROCE_F_SEND | ROCE_F_IMM))
 			cars.frames[n] = worker->frame;
@@ -136,10 +150,17 @@ roce_train_receive(struct roce_qp *qp, const struct roce_train *train, uint16_t 
 	return n;
 }
 
-/* The same for an opcode that has no copy of its own. */
-uint32_t roce_train_receive_any(struct roce_qp *qp, const struct roce_train *train);
+/*
+ * Receives the packets from `first` on as if each had come alone, until the QP stops. Returns the
+ * index of the first that it did not.
+ */
+uint32_t roce_train_receive_rest(struct roce_qp *qp, const struct roce_train *train,
+				 uint32_t first);
 
-/* Each returns how many packets it took. */
+/*
+ * Each takes the packets at the front that succeed in the usual way, and returns how many. What
+ * follows from them for the QP, such as an ACK, is done once.
+ */
 uint32_t roce_responder_receive_train(struct roce_qp *qp, const struct roce_train *train);
 uint32_t roce_completer_receive_train(struct roce_qp *qp, const struct roce_train *train);
 uint32_t roce_datagram_receive_train(struct roce_qp *qp, const struct roce_train *train);

@@ -42,7 +42,8 @@ struct roce_icrc_kernel {
 			    uint32_t length, const struct roce_car *cars, uint32_t count);
 	/*
 	 * Counts the frames, from the first on, that have a right ICRC and, from the EtherType up
-	 * to the PSN, the headers of `leader`. Each is at least as long as that.
+	 * to the PSN, the headers of `leader`. Each is at least as long as that, whose own ICRC
+	 * must be right.
 	 */
 	uint32_t (*check_train)(const struct roce_packet *leader, const uint8_t *const *frames,
 				uint32_t count);

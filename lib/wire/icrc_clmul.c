@@ -218,18 +218,18 @@ any_headers_share(const struct roce_packet *packet)
 	return headers_share(packet, ROCE_NET_V1, ROCE_GRH_SIZE + sizeof(struct roce_bth));
 }
 
-/* A pass over the `covered` bytes that follow a BTH. */
+/* A pass over the `length` bytes that end at an ICRC. */
 static __rte_always_inline struct pass
-pass_over(const void *body, size_t covered)
+pass_over(const void *start, size_t length)
 {
 	return (struct pass){
-		.data = body, .keys = keys_for(covered), .length = covered, .mode = READ_ONLY
+		.data = start, .keys = keys_for(length), .length = length, .mode = READ_ONLY
 	};
 }
 
-/* `sum` is the share of all before `at`. */
-static __rte_always_inline bool
-ends_in_its_icrc(struct pass pass, size_t at, __m128i sum)
+/* How the ICRC differs from the one that the pass gives. `sum` is the share of all before `at`. */
+static __rte_always_inline uint32_t
+icrc_difference(struct pass pass, size_t at, __m128i sum)
 {
 	uint32_t icrc;
 
@@ -238,7 +238,7 @@ ends_in_its_icrc(struct pass pass, size_t at, __m128i sum)
 		__builtin_unreachable();
 	sum ^= rest_share(pass, at);
 	memcpy(&icrc, pass.data + pass.length, sizeof(icrc));
-	return reduce(sum) == icrc;
+	return reduce(sum) ^ icrc;
 }
 
 static bool
@@ -260,31 +260,52 @@ check(const struct roce_packet *packet, struct roce_copy *copy)
 		}
 		finish_copy(copy, fused);
 	}
-	return ends_in_its_icrc(pass, fused, sum);
+	return icrc_difference(pass, fused, sum) == 0;
 }
 
-static uint32_t
-check_train(const struct roce_packet *leader, const uint8_t *const *frames, uint32_t count)
+/*
+ * The frames agree with the leader before their last `tail` bytes, so those have the same share in
+ * all. An ICRC is then right if it differs from that of the tail alone as the leader's does.
+ */
+static __rte_always_inline uint32_t
+check_tails(const struct roce_packet *leader, const uint8_t *const *frames, uint32_t count,
+	    size_t tail)
 {
-	const size_t covered = leader->covered;
 	const size_t psn_at = (const uint8_t *)&leader->bth->psn - leader->frame;
+	const size_t tail_at = psn_at + sizeof(leader->bth->psn) + leader->covered - tail;
 	const struct lanes lanes = take_lanes(leader->frame, ROCE_ETHER_TYPE_OFFSET, psn_at);
-	const __m128i common = any_headers_share(leader) ^ psn_share(leader->bth->psn, covered);
+	const __m128i nothing = { 0 };
+	const uint32_t right =
+		icrc_difference(pass_over(leader->frame + tail_at, tail), 0, nothing);
 
 	for (uint32_t n = 0; n < count; n++) {
 		const uint8_t *frame = frames[n];
 		__m128i differences = { 0 };
-		rte_be32_t psn;
 
 		FOR_EACH_LANE(i)
 			differences |= load_lane(frame + lanes.at[i]) ^ lanes.value[i];
-		memcpy(&psn, frame + psn_at, sizeof(psn));
 		if (!_mm_testz_si128(differences, differences) ||
-		    !ends_in_its_icrc(pass_over(frame + psn_at + sizeof(psn), covered), 0,
-				      common ^ psn_share(psn, covered)))
+		    icrc_difference(pass_over(frame + tail_at, tail), 0, nothing) != right)
 			return n;
 	}
 	return count;
+}
+
+/* A tail starts at the PSN, or so far back in the compared headers that it is whole vectors. */
+static uint32_t
+check_train(const struct roce_packet *leader, const uint8_t *const *frames, uint32_t count)
+{
+	const size_t tail = RTE_ALIGN_CEIL(sizeof(leader->bth->psn) + leader->covered, LANE_SIZE);
+
+	if (tail == LANE_SIZE)
+		return check_tails(leader, frames, count, LANE_SIZE);
+	if (tail == 2 * LANE_SIZE)
+		return check_tails(leader, frames, count, 2 * LANE_SIZE);
+	if (tail == 3 * LANE_SIZE && VECTOR_SIZE == LANE_SIZE)
+		return check_tails(leader, frames, count, 3 * LANE_SIZE);
+	if (tail <= WIDE_FROM)
+		return check_tails(leader, frames, count, WIDE_FROM);
+	return check_tails(leader, frames, count, tail);
 }
 
 #define KERNEL_(bits) roce_icrc_clmul##bits

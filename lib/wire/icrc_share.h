@@ -112,6 +112,28 @@ take_lane(struct pass pass, size_t at, __m128i data)
 	return lane_share(data, pass.keys + at);
 }
 
+/* Two lanes. A small frame waits for the multiplier, which takes as long at any width. */
+static __rte_always_inline __m128i
+take_lane_pair(struct pass pass, size_t at)
+{
+#if VECTOR_BITS > 128
+	const __m256i keys = _mm256_loadu_si256((const void *)(pass.keys + at));
+	__m256i data = _mm256_loadu_si256((const void *)(pass.data + at));
+
+	if (pass.mode == STORE_DATA) {
+		asm("" : "+v"(data));
+		_mm256_storeu_si256((void *)(pass.to + at), data);
+	}
+	data = _mm256_clmulepi64_epi128(data, keys, 0x00) ^
+	       _mm256_clmulepi64_epi128(data, keys, 0x11);
+	return _mm256_castsi256_si128(data) ^ _mm256_extracti128_si256(data, 1);
+#else
+	const __m128i first = take_lane(pass, at, load_lane(pass.data + at));
+
+	return first ^ take_lane(pass, at + LANE_SIZE, load_lane(pass.data + at + LANE_SIZE));
+#endif
+}
+
 /* The share of all bytes from `at` on. Stored data is padded with zeros to a whole lane. */
 static __rte_always_inline __m128i
 rest_share(struct pass pass, size_t at)
@@ -128,10 +150,11 @@ rest_share(struct pass pass, size_t at)
 			wide ^= multiply(take(pass, at), load(pass.keys + at));
 		sum = xor_lanes(wide);
 	}
-#pragma GCC unroll 3
-	for (size_t i = 1; i < WIDE_FROM / LANE_SIZE; i++) {
-		if (at + LANE_SIZE > pass.length)
-			break;
+	if (at + 2 * LANE_SIZE <= pass.length) {
+		sum ^= take_lane_pair(pass, at);
+		at += 2 * LANE_SIZE;
+	}
+	if (at + LANE_SIZE <= pass.length) {
 		sum ^= take_lane(pass, at, load_lane(pass.data + at));
 		at += LANE_SIZE;
 	}
