@@ -12,6 +12,7 @@ transport_tests = [
         'recovery',
         'requester',
         'responder',
+        'train_twins',
         'trains',
         'unreliable',
 ]
