@@ -8,6 +8,7 @@
 
 #include "scene.h"
 #include "support/prng.h"
+#include "wire/recovery.h"
 
 #define SEEDS 300
 #define BURSTS 4
@@ -21,6 +22,10 @@ static struct {
 	bool apart;
 	uint32_t digest;
 	unsigned int successes;
+	uint32_t psn; /* of the next frame */
+	uint32_t flawed_psn;
+	bool has_flaw; /* that the sender has yet to go back to */
+	uint16_t source_port; /* a new one starts a new train */
 } play;
 
 static bool
@@ -62,13 +67,32 @@ note_outcome(struct side *side)
 	note(crc32(0, side->buffer, BURSTS * MOST * SLOT));
 }
 
-static void
-send_flawed(struct packet packet, unsigned int place)
+/* Whether the next frame is to have a flaw. */
+static bool
+flaw(void)
 {
-	if (rarely())
+	if (!rarely())
+		return false;
+	if (!play.has_flaw)
+		play.flawed_psn = play.psn;
+	play.has_flaw = true;
+	return true;
+}
+
+static void
+send_frame(struct packet packet, unsigned int place)
+{
+	if (flaw())
 		packet.psn = PSN(packet.psn + prng_below(&play.random, 5) - 2);
 	packet.path.hop_limit = 64 + (play.apart ? place : 0);
+	packet.path.source_port = play.source_port;
 	vnet_inject_packet(net, &packet);
+	play.psn++;
+	if (play.has_flaw && prng_chance(&play.random, 300)) {
+		play.psn = play.flawed_psn;
+		play.has_flaw = false;
+		play.source_port++;
+	}
 }
 
 static void
@@ -76,26 +100,40 @@ start(enum roce_qp_type type)
 {
 	CREATE(.type = type, .psn = FIRST_PSN);
 	a->attr.max_rd_atomic = 32;
-	b->attr.max_dest_rd_atomic = 4 << prng_below(&play.random, 4);
-	scene_script();
+	b->attr.max_dest_rd_atomic = 8 << prng_below(&play.random, 3);
+	scene_script_with_features();
+	if (type == ROCE_QPT_RC && prng_chance(&play.random, 500)) {
+		struct packet probe = side_packet(a, OP_PROBE, FIRST_PSN);
+
+		probe.magic = ROCE_RECOVERY_MAGIC;
+		probe.end_psn = FIRST_PSN;
+		inject(probe);
+		inject(*expect_frame(OP_REPORT, FIRST_PSN));
+	}
 	prng_fill(&play.random, a->buffer, a->size);
 	prng_fill(&play.random, b->buffer, b->size);
+	play.psn = FIRST_PSN;
+	play.has_flaw = false;
 }
 
 static struct packet
-make_request(uint8_t operation, uint32_t psn, size_t offset)
+make_request(uint8_t operation, size_t offset)
 {
 	const uint8_t opcode = operation | (a->type == ROCE_QPT_UC ? OP_UC : 0);
 	struct packet packet = operation == OP_FETCH_ADD
-				       ? request(opcode, psn, offset, 0)
-				       : rdma_request(opcode, psn, offset, LENGTH);
+				       ? request(opcode, PSN(play.psn), offset, 0)
+				       : rdma_request(opcode, PSN(play.psn), offset, LENGTH);
 
-	packet.swap_add = psn;
+	packet.swap_add = play.psn;
 	packet.ack_req &= prng_chance(&play.random, 100);
-	if (rarely() && prng_chance(&play.random, 300))
+	if (prng_chance(&play.random, 300) && flaw())
 		packet.addr += b->size;
-	if (operation == OP_READ && rarely())
+	if (operation == OP_READ && rarely()) {
 		packet.dma_length = 2 * MTU;
+		play.psn += prng_below(&play.random, 2);
+	}
+	if (operation == OP_SEND_ONLY && !flaw())
+		side_recv(b, offset, LENGTH - (prng_chance(&play.random, 300) && flaw()));
 	return packet;
 }
 
@@ -104,24 +142,19 @@ play_requests(void)
 {
 	static const uint8_t operations[] = { OP_SEND_ONLY, OP_WRITE_ONLY, OP_READ, OP_FETCH_ADD };
 	const bool reliable = prng_chance(&play.random, 800);
-	uint32_t psn = FIRST_PSN;
 
 	start(reliable ? ROCE_QPT_RC : ROCE_QPT_UC);
 	for (size_t burst = 0; burst < BURSTS; burst++) {
 		uint8_t operation = operations[prng_below(&play.random, reliable ? 4 : 2)];
 		unsigned int count = 2 + prng_below(&play.random, MOST - 1);
 
-		if (rarely())
-			inject(request(OP_SEND_FIRST | (reliable ? 0 : OP_UC), psn++, 0, MTU));
-		for (unsigned int i = 0; i < count; i++) {
-			size_t offset = (burst * MOST + i) * SLOT;
-			struct packet packet = make_request(operation, psn, offset);
-
-			if (operation == OP_SEND_ONLY && !rarely())
-				side_recv(b, offset, rarely() ? LENGTH - 1 : LENGTH);
-			psn += packet.dma_length > MTU ? 2 : 1;
-			send_flawed(packet, i);
+		if (rarely()) {
+			side_recv(b, 0, MTU);
+			inject(request(OP_SEND_FIRST | (reliable ? 0 : OP_UC), PSN(play.psn++), 0,
+				       MTU));
 		}
+		for (unsigned int i = 0; i < count; i++)
+			send_frame(make_request(operation, (burst * MOST + i) * SLOT), i);
 		note_outcome(b);
 	}
 }
@@ -129,11 +162,10 @@ play_requests(void)
 static void
 play_responses(void)
 {
-	uint32_t psn = FIRST_PSN;
+	const bool reads = prng_chance(&play.random, 500);
 
 	start(ROCE_QPT_RC);
 	for (size_t burst = 0; burst < BURSTS; burst++) {
-		const bool reads = prng_chance(&play.random, 500);
 		unsigned int count = 2 + prng_below(&play.random, MOST - 1);
 
 		for (unsigned int i = 0; i < count; i++) {
@@ -143,15 +175,14 @@ play_responses(void)
 			     (burst * MOST + i) * SLOT, reads && !rarely() ? LENGTH : 8);
 		}
 		note(skip_frames());
-		for (unsigned int i = 0; i < count + burst % 2; i++) {
+		for (unsigned int i = 0; i < count + flaw(); i++) {
 			struct packet packet =
-				reads ? response(OP_RESPONSE_ONLY, psn + i, i * SLOT, LENGTH)
-				      : response(OP_ATOMIC_ACK, psn + i, 0, 0);
+				reads ? response(OP_RESPONSE_ONLY, PSN(play.psn), i * SLOT, LENGTH)
+				      : response(OP_ATOMIC_ACK, PSN(play.psn), 0, 0);
 
 			packet.original = prng_next(&play.random);
-			send_flawed(packet, i);
+			send_frame(packet, i);
 		}
-		psn += count;
 		note_outcome(a);
 	}
 }
