@@ -148,7 +148,7 @@ play_requests(void)
 		uint8_t operation = operations[prng_below(&play.random, reliable ? 4 : 2)];
 		unsigned int count = 2 + prng_below(&play.random, MOST - 1);
 
-		if (rarely()) {
+		if (prng_chance(&play.random, 100)) {
 			side_recv(b, 0, MTU);
 			inject(request(OP_SEND_FIRST | (reliable ? 0 : OP_UC), PSN(play.psn++), 0,
 				       MTU));
@@ -171,7 +171,7 @@ play_responses(void)
 		for (unsigned int i = 0; i < count; i++) {
 			enum roce_wr_opcode opcode = reads ? ROCE_WR_READ : ROCE_WR_FETCH_ADD;
 
-			post(a, rarely() && rarely() ? ROCE_WR_WRITE : opcode,
+			post(a, prng_chance(&play.random, 10) ? ROCE_WR_WRITE : opcode,
 			     (burst * MOST + i) * SLOT, reads && !rarely() ? LENGTH : 8);
 		}
 		note(skip_frames());
