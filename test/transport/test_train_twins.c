@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Plays each seed's bursts of flawed frames twice: alike, so that they make trains, and with hop
- * limits that keep them apart. All that the QP then does must be the same.
+ * Plays each seed's bursts of flawed frames twice: alike, so that they make trains, and with a
+ * MigReq bit that alternates, which keeps them apart. All that the QP then does must be the same.
  */
 
 #include <zlib.h>
@@ -84,7 +84,7 @@ send_frame(struct packet packet, unsigned int place)
 {
 	if (flaw())
 		packet.psn = PSN(packet.psn + prng_below(&play.random, 5) - 2);
-	packet.path.hop_limit = 64 + (play.apart ? place : 0);
+	packet.mig_req = !play.apart || place % 2 == 0;
 	packet.path.source_port = play.source_port;
 	vnet_inject_packet(net, &packet);
 	play.psn++;
