@@ -58,9 +58,9 @@ static __rte_always_inline bool
 roce_grant_covers(const struct roce_grant *grant, uint64_t address, uint64_t length)
 {
 	/* No grant wraps round, so an address below it gives an offset beyond it. */
-	uint64_t offset = address - grant->iova;
+	uint64_t end;
 
-	return offset <= grant->length && length <= grant->length - offset;
+	return !__builtin_add_overflow(address - grant->iova, length, &end) && end <= grant->length;
 }
 
 /* The grant, if `key` gives this user the right `access` to all of the range; otherwise NULL. */

@@ -100,7 +100,7 @@ struct roce_answer {
 	uint32_t end_psn;
 	uint32_t next_psn; /* equals `end_psn` when nothing is owed */
 	uint32_t msn : 24;
-	uint32_t atomic : 1;
+	uint32_t atomic : 8; /* 0 or 1; it fills the word, which is then stored whole */
 };
 
 /* The receive side. */

@@ -147,12 +147,16 @@ build_train(const struct roce_template *template, const struct roce_head *leader
 		BUILD_CARS(0, length);
 	else if (head.ext_len == sizeof(struct roce_aeth))
 		BUILD_CARS(sizeof(struct roce_aeth), length);
+	else if (head.ext_len == sizeof(struct roce_reth) && length == 0)
+		BUILD_CARS(sizeof(struct roce_reth), 0);
 	else if (head.ext_len == sizeof(struct roce_reth))
 		BUILD_CARS(sizeof(struct roce_reth), length);
 	else if (head.ext_len == sizeof(struct roce_deth))
 		BUILD_CARS(sizeof(struct roce_deth), length);
-	else if (head.ext_len == sizeof(struct roce_atomic_eth))
-		BUILD_CARS(sizeof(struct roce_atomic_eth), length);
+	else if (head.ext_len == sizeof(struct roce_atomic_eth) && length == 0)
+		BUILD_CARS(sizeof(struct roce_atomic_eth), 0);
+	else if (head.ext_len == sizeof(struct roce_atomic_ack) && length == 0)
+		BUILD_CARS(sizeof(struct roce_atomic_ack), 0);
 	else
 		BUILD_CARS(head.ext_len, length);
 #undef BUILD_CARS
