@@ -18,6 +18,8 @@
 
 #include "intr_thread.h"
 
+#define NAP_US 50
+
 struct visit {
 	void (*job)(void *argument);
 	void *argument;
@@ -25,14 +27,6 @@ struct visit {
 	bool has_run;
 	sem_t ended;
 };
-
-static void
-end_visit(struct rte_intr_handle *source __rte_unused, void *argument)
-{
-	struct visit *visit = argument;
-
-	sem_post(&visit->ended);
-}
 
 static void
 on_batch(void *argument)
@@ -45,7 +39,16 @@ on_batch(void *argument)
 		return;
 	}
 	eventfd_read(rte_intr_fd_get(visit->source), &(eventfd_t){ 0 });
-	rte_intr_callback_unregister_pending(visit->source, on_batch, visit, end_visit);
+	sem_post(&visit->ended);
+}
+
+/* DPDK's own ways to wait for a handler spin, which starves it if the caller is real-time. */
+static void
+await_end(struct visit *visit)
+{
+	TEMP_FAILURE_RETRY(sem_wait(&visit->ended));
+	while (rte_intr_callback_unregister(visit->source, on_batch, visit) == -EAGAIN)
+		usleep(NAP_US);
 }
 
 bool
@@ -59,7 +62,7 @@ roce_intr_thread_run(void (*job)(void *argument), void *argument)
 	if (readable >= 0 && rte_intr_fd_set(visit.source, readable) == 0 &&
 	    rte_intr_type_set(visit.source, RTE_INTR_HANDLE_EXT) == 0 &&
 	    rte_intr_callback_register(visit.source, on_batch, &visit) == 0)
-		TEMP_FAILURE_RETRY(sem_wait(&visit.ended));
+		await_end(&visit);
 	sem_destroy(&visit.ended);
 	rte_intr_instance_free(visit.source);
 	if (readable >= 0)
