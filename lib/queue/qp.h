@@ -214,11 +214,17 @@ struct roce_qp {
 	struct roce_qp_cold cold;
 };
 
+static inline struct roce_qp **
+roce_qp_slot(const struct roce_worker *worker, uint32_t qp_num)
+{
+	return &worker->qps[qp_num >> worker->worker_bits & worker->qp_mask];
+}
+
 /* The worker's QP of that number, other than a GSI QP; or NULL. */
 static inline struct roce_qp *
 roce_qp_find(const struct roce_worker *worker, uint32_t qp_num)
 {
-	struct roce_qp *qp = worker->qps[qp_num >> worker->worker_bits & worker->qp_mask];
+	struct roce_qp *qp = *roce_qp_slot(worker, qp_num);
 
 	return likely(qp != NULL && qp->qp_num == qp_num) ? qp : NULL;
 }

@@ -9,6 +9,9 @@
 #define QUANTUM_BYTES 65536
 #define MAX_VISITS (2 * ROCE_BURST)
 
+/* With so many QPs waiting, one's state has probably left the cache by its turn. */
+#define CROWD 32
+
 #define NEIGHBOUR_WAIT_NS 16000
 #define NEIGHBOUR_WAIT_DOUBLINGS 9
 
@@ -128,6 +131,30 @@ visit(struct roce_worker *worker, struct roce_qp *qp)
 	}
 }
 
+/* Fetches the requests of the QP whose turn is next, and the state of the one after it. */
+static __rte_noinline void
+prefetch_successors(const struct roce_qp *qp)
+{
+	const struct roce_qp *next = TAILQ_NEXT(qp, ready_link), *later;
+	uint32_t count;
+
+	if (next == NULL)
+		return;
+	later = TAILQ_NEXT(next, ready_link);
+	for (size_t at = 0; later != NULL && at < offsetof(struct roce_qp, cold);
+	     at += RTE_CACHE_LINE_SIZE)
+		__builtin_prefetch((const char *)later + at, 1);
+	rte_prefetch1(roce_qp_slot(next->worker, next->qp_num)); /* for its ACK */
+	count = RTE_MIN(next->sq.head - next->requester.next_wqe, (uint32_t)ROCE_BURST);
+	for (uint32_t i = 0; i < count; i++) {
+		const struct roce_send_wqe *wqe =
+			roce_ring_at(&next->sq, next->requester.next_wqe + i);
+
+		rte_prefetch1(wqe);
+		rte_prefetch1(wqe->sges);
+	}
+}
+
 /* QPs with little to send go first, but never take two whole bursts running from the others. */
 void
 roce_scheduler_run(struct roce_worker *worker)
@@ -145,6 +172,8 @@ roce_scheduler_run(struct roce_worker *worker)
 			qp = TAILQ_FIRST(&worker->bulky);
 			served_bulky = true;
 		}
+		if (unlikely(worker->nb_ready >= CROWD))
+			prefetch_successors(qp);
 		visit(worker, qp);
 	}
 	if (worker->nb_ready > 1 && !roce_outbox_empty(&worker->outbox))

@@ -32,12 +32,6 @@ roce_qp_table_fini(struct roce_worker *worker)
 	free(worker->qp_generations);
 }
 
-static struct roce_qp **
-slot_of(struct roce_worker *worker, uint32_t qp_num)
-{
-	return &worker->qps[qp_num >> worker->worker_bits & worker->qp_mask];
-}
-
 static bool
 is_ordinary(uint32_t qp_num)
 {
@@ -65,7 +59,7 @@ draw_number(struct roce_worker *worker)
 static int
 check_chosen_number(struct roce_worker *worker, uint32_t qp_num)
 {
-	const struct roce_qp *holder = *slot_of(worker, qp_num);
+	const struct roce_qp *holder = *roce_qp_slot(worker, qp_num);
 
 	if (!is_ordinary(qp_num))
 		return ROCE_REFUSE(EINVAL, "qp_num %#x is not 2 to 0xfffffe", qp_num);
@@ -106,7 +100,7 @@ add_ordinary(struct roce_qp *qp, uint32_t qp_num)
 	if (ret < 0)
 		return ret;
 	qp->qp_num = qp_num != 0 ? qp_num : draw_number(qp->worker);
-	*slot_of(qp->worker, qp->qp_num) = qp;
+	*roce_qp_slot(qp->worker, qp->qp_num) = qp;
 	return 0;
 }
 
@@ -129,7 +123,7 @@ roce_qp_table_remove(struct roce_qp *qp)
 	if (qp->type == ROCE_QPT_GSI)
 		worker->gsi.by_class[qp->cold.gsi_class] = NULL;
 	else
-		*slot_of(worker, qp->qp_num) = NULL;
+		*roce_qp_slot(worker, qp->qp_num) = NULL;
 	if (worker->gsi.fallback == qp)
 		worker->gsi.fallback = NULL;
 }
