@@ -322,7 +322,7 @@ take_answer(struct roce_qp *qp, const struct roce_packet *packet, struct roce_ri
 {
 	const struct roce_send_wqe *wqe = roce_ring_at(&qp->sq, qp->sq.tail);
 
-	if (!roce_ride_expects(ride, packet) || wqe->first_psn != ride->psn ||
+	if (roce_packet_ahead(packet, ride->psn) != 0 || wqe->first_psn != ride->psn ||
 	    wqe->end_psn != ride->psn + 1)
 		return false;
 	if (packet->flags & ROCE_F_READ_RESPONSE) {

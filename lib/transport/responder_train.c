@@ -9,7 +9,7 @@ take_message(struct roce_qp *qp, const struct roce_packet *packet, struct roce_r
 {
 	const rte_be32_t psn_word = packet->bth->psn;
 
-	if (!roce_ride_expects(ride, packet) ||
+	if (roce_packet_ahead(packet, ride->psn) != 0 ||
 	    (packet->flags & ROCE_F_SEND
 		     ? roce_execute_send(qp, &ride->memo, packet, 0)
 		     : roce_execute_write(qp, &ride->memo, packet, 0)) != ROCE_EXECUTED)
@@ -34,8 +34,7 @@ take_messages(struct roce_qp *qp, const struct roce_train *train, uint16_t flags
 static __rte_always_inline bool
 take_fetch(struct roce_qp *qp, const struct roce_packet *packet, struct roce_ride *ride)
 {
-	ride->psn = qp->responder.expected_psn; /* A READ may take several. */
-	return roce_ride_expects(ride, packet) &&
+	return roce_packet_ahead(packet, qp->responder.expected_psn) == 0 &&
 	       roce_answer_fetch(qp, &ride->memo, packet) == ROCE_EXECUTED;
 }
 

@@ -106,16 +106,10 @@ struct roce_train {
 
 /* What the packets of one train have in common as they are taken. */
 struct roce_ride {
-	struct roce_key_memo memo;
-	uint32_t psn; /* that the packet in hand should have */
+	struct roce_key_memo memo; /* so nothing that invalidates a key may use it */
+	uint32_t psn; /* that the packet in hand should have, if each takes one */
 	rte_be32_t psn_words; /* those of the packets so far, ORed, for their AckReq bits */
 };
-
-static __rte_always_inline bool
-roce_ride_expects(const struct roce_ride *ride, const struct roce_packet *packet)
-{
-	return ((rte_be_to_cpu_32(packet->bth->psn) ^ ride->psn) & ROCE_24_BITS) == 0;
-}
 
 /*
  * Gives `take` the packets from `first` up to `end` until it refuses one, and returns that one's
